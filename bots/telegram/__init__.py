@@ -1,0 +1,1 @@
+"""The Telegram wire. Knows nothing of agents."""

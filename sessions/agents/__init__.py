@@ -1,0 +1,1 @@
+"""Coding agents behind one protocol. SDK types stay inside each adapter."""

@@ -1,0 +1,1 @@
+"""What keeps an agent inside its workspace and its budget."""
