@@ -1,0 +1,43 @@
+"""Our own messages, built from parts so that other people's text is never read as markup."""
+
+from bots.telegram.rendering.chunks import Chunk, split
+from bots.telegram.rendering.runs import BOLD, CODE, ITALIC, QUOTE, Mark, Run, link_mark, pre_mark
+from bots.telegram.text import clean
+
+Part = str | Run
+
+
+def compose(*parts: Part) -> list[Chunk]:
+    runs = (Run(part) if isinstance(part, str) else part for part in parts)
+    return split([Run(clean(text), marks) for text, marks in runs])
+
+
+def plain(text: str) -> list[Chunk]:
+    return compose(text)
+
+
+def bold(text: str) -> Run:
+    return Run(text, (BOLD,))
+
+
+def italic(text: str) -> Run:
+    return Run(text, (ITALIC,))
+
+
+def code(text: str) -> Run:
+    return Run(text, (CODE,))
+
+
+def pre(text: str, language: str = "") -> Run:
+    return Run(text, (pre_mark(language),))
+
+
+def quote(text: str, expandable: bool = False) -> Run:
+    return Run(text, (Mark("expandable_blockquote") if expandable else QUOTE,))
+
+
+def link(text: str, url: str) -> Run:
+    """A URL that Telegram would refuse, such as one on localhost, is written out instead."""
+    if mark := link_mark(clean(url)):
+        return Run(text or url, (mark,))
+    return Run(url if text in ("", url) else f"{text} ({url})")
