@@ -23,6 +23,21 @@ class Place:
     private: Path
     """The node's own files for this session. Hidden in a sandbox."""
 
+    def make(self) -> None:
+        """Create the missing directories, for this user alone.
+
+        `cwd` is left out: the path to it is the agent's, and may lead through a symlink.
+        """
+        for path in (self.root, self.home, self.state, self.shared, self.private):
+            make_private(path)
+
+
+def make_private(directory: Path) -> None:
+    """Like `mkdir -p`, with mode 0700 on every directory that it creates."""
+    if not directory.parent.exists():
+        make_private(directory.parent)
+    directory.mkdir(mode=0o700, exist_ok=True)
+
 
 @dataclass(frozen=True, slots=True)
 class Command:
