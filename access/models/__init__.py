@@ -1,0 +1,16 @@
+from access.models.audit import AuditEntry
+from access.models.policies import Allowed, Group, Invite, Pairing, Person, Policy
+from access.models.tenants import Credential, Member, Tenant
+
+__all__ = [
+    "Allowed",
+    "AuditEntry",
+    "Credential",
+    "Group",
+    "Invite",
+    "Member",
+    "Pairing",
+    "Person",
+    "Policy",
+    "Tenant",
+]

@@ -1,0 +1,9 @@
+"""Each is sent inside the transaction that makes the change."""
+
+from django.dispatch import Signal
+
+person_allowed = Signal()
+"""With `entry`, an `Allowed` that a pairing or an invite has just made."""
+
+access_narrowed = Signal()
+"""With `policy`: someone who could reach its bot may no longer do so."""

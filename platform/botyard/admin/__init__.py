@@ -1,0 +1,1 @@
+"""The admin site: its shell, its settings and the pages that span apps."""

@@ -1,0 +1,35 @@
+"""The `botyard` command."""
+
+import os
+import sys
+
+from botyard import __version__
+
+# These work on the schema or the settings themselves, so the database is left as it is.
+UNPREPARED = {"help", "--help", "-h", "check", "makemigrations", "migrate", "showmigrations"}
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    if command in ("--version", "version"):
+        print(f"Botyard {__version__}")
+        return
+    _manage(prepare_database=command not in UNPREPARED)
+
+
+def _manage(*, prepare_database: bool) -> None:
+    # Assigned, not defaulted: the shell may hold the settings of another Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "botyard.settings"
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    from botyard import schema
+
+    try:
+        django.setup()
+        if prepare_database:
+            schema.prepare()
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    execute_from_command_line(sys.argv)

@@ -1,0 +1,18 @@
+"""Small pieces of wording that more than one app uses."""
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def one_line(text: str, limit: int) -> str:
+    return clip(" ".join(text[: limit * 4].split()), limit)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def storable(text: str) -> str:
+    """Replace what a database refuses to hold: NUL, and halves of surrogate pairs."""
+    return text.encode(errors="replace").decode().replace("\0", "␀")

@@ -1,0 +1,181 @@
+"""Django settings. Each BOTYARD_ variable is described in docs/configuration.md."""
+
+import secrets
+import socket
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from cryptography.fernet import Fernet
+from django.core.exceptions import ImproperlyConfigured
+
+from botyard.admin.settings import *  # noqa: F403
+from botyard.home import make_home, read_env, stored_secret
+
+HOME = make_home()
+env = read_env(HOME)
+
+
+def _number(name: str, default: int) -> int:
+    value: str = env.str(name, str(default))
+    if not value.isdecimal():
+        raise ImproperlyConfigured(f"BOTYARD_{name} must be a whole number, not {value!r}.")
+    return int(value)
+
+
+# Where things are
+
+DATA_DIR = Path(env.str("DATA_DIR", str(HOME))).expanduser().resolve()
+HOST_NAME = env.str("HOST_NAME", socket.gethostname())
+
+BIND = env.str("BIND", "127.0.0.1:8000")
+_host, _, _port = BIND.rpartition(":")
+if not (_host and _port.isdecimal() and int(_port) < 65536):
+    raise ImproperlyConfigured(f"BOTYARD_BIND must look like 127.0.0.1:8000, not {BIND!r}.")
+BIND_HOST, BIND_PORT = _host.strip("[]"), int(_port)
+PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
+SITE_URL = PUBLIC_URL or f"http://{'127.0.0.1' if _host in ('0.0.0.0', '[::]') else _host}:{_port}"
+
+TELEGRAM_URL = env.str("TELEGRAM_URL", "https://api.telegram.org").rstrip("/")
+TELEGRAM_PROXY = env.str("TELEGRAM_PROXY", "")
+EGRESS_PROXY = env.str("EGRESS_PROXY", "")
+MODEL_URLS = {
+    "anthropic": env.str("ANTHROPIC_URL", "https://api.anthropic.com").rstrip("/"),
+    "openai": env.str("OPENAI_URL", "https://api.openai.com").rstrip("/"),
+}
+
+# Read in place of prompts when a bot is added.
+GIVEN_TOKEN = env.str("TELEGRAM_TOKEN", "").strip()
+GIVEN_KEYS = {
+    "anthropic": env.str("ANTHROPIC_KEY", "").strip(),
+    "openai": env.str("OPENAI_KEY", "").strip(),
+}
+
+# Limits
+
+DRAIN_SECONDS = _number("DRAIN_SECONDS", 20)
+APPROVAL_SECONDS = _number("APPROVAL_SECONDS", 900)
+STALL_SECONDS = _number("STALL_SECONDS", 1800)
+IDLE_SECONDS = _number("IDLE_SECONDS", 900)
+MAX_SESSIONS = _number("MAX_SESSIONS", 100)
+
+# Keys
+
+SECRET_KEY = env.str("SECRET_KEY", "") or stored_secret(
+    HOME / "secret.key", lambda: secrets.token_urlsafe(48)
+)
+ENCRYPTION_KEY_FILE = HOME / "encryption.key"
+ENCRYPTION_KEYS = (
+    env.list("ENCRYPTION_KEYS", default=[])
+    or stored_secret(ENCRYPTION_KEY_FILE, lambda: Fernet.generate_key().decode()).split()
+)
+
+# Database, broker and channel layer: embedded unless given
+
+DATABASES: dict[str, dict[str, Any]] = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": HOME / "botyard.sqlite3",
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # FULL, because Telegram forgets an update as soon as we say that we have it.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        },
+        "TEST": {"NAME": HOME / "test.sqlite3"},
+    }
+}
+if _database_url := env.str("DATABASE_URL", ""):
+    if urlsplit(_database_url).scheme not in ("postgres", "postgresql"):
+        raise ImproperlyConfigured("BOTYARD_DATABASE_URL must start with postgresql://.")
+    DATABASES["default"] = {**env.db_url_config(_database_url), "CONN_HEALTH_CHECKS": True}
+    DATABASES["default"].setdefault("OPTIONS", {}).update(
+        pool={"min_size": 1, "max_size": 20, "timeout": 5}, connect_timeout=5
+    )
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = env.str("REDIS_URL", "")
+CLUSTERED = bool(REDIS_URL)
+if CLUSTERED and not _database_url:
+    raise ImproperlyConfigured(
+        "BOTYARD_REDIS_URL needs BOTYARD_DATABASE_URL; set both or neither."
+    )
+CHANNEL_LAYERS = {
+    "default": (
+        {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [REDIS_URL]},
+        }
+        if CLUSTERED
+        else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
+    )
+}
+
+# Django
+
+DEBUG = False
+ROOT_URLCONF = "botyard.urls"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "botyard",
+    "botyard.core",
+    "access",
+    "sessions",
+    "bots",
+    "unfold.apps.BasicAppConfig",
+    "botyard.admin.apps.AdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    *ADMIN_APPS,  # noqa: F405
+]
+
+_package = Path(__file__).resolve().parent
+# A wheel carries the templates inside the package; a checkout has them at its root.
+_templates = next(
+    d for d in (_package / "templates", _package.parents[1] / "templates") if d.is_dir()
+)
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_templates],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_USE_MANIFEST = False
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _host, *env.list("ALLOWED_HOSTS", default=[])]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "redacted": {
+            "class": "botyard.core.redaction.RedactingFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "redacted"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        name: {"level": env.str("LOG_LEVEL", "INFO").upper()}
+        for name in ("botyard", "bots", "sessions", "access")
+    },
+}

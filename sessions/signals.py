@@ -1,0 +1,19 @@
+"""How the rest of Botyard follows a session.
+
+Each is sent inside the transaction that makes the change, so whatever a receiver writes, such
+as an outbox row, is stored with it or not at all.
+"""
+
+from django.dispatch import Signal
+
+turn_progressed = Signal()
+"""With `turn` and `steps`, those that are new or changed."""
+
+turn_ended = Signal()
+"""With `turn` and `steps`, its last ones. A turn that was dropped unstarted sends nothing."""
+
+approval_changed = Signal()
+"""With `approval`, when it is asked for and when it is settled."""
+
+session_noticed = Signal()
+"""With `session` and `text`: something that its people should be told."""
