@@ -1,0 +1,1 @@
+"""Code that runs only in child processes. The node never imports it: it is heavy."""
