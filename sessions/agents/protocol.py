@@ -102,6 +102,8 @@ class Setup:
     resume_at: str = ""
     """With `resume`: continue on a copy that ends at this checkpoint; the original is kept."""
     tools: tuple[Tool, ...] = ()
+    web_search: bool = True
+    """Searches run at the model's provider, where no egress rule reaches."""
 
 
 @dataclass(frozen=True, slots=True)

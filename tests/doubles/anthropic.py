@@ -1,6 +1,7 @@
 """A scripted Messages API, complete enough to drive the real Claude CLI."""
 
 import json
+import re
 
 from aiohttp import web
 
@@ -73,19 +74,26 @@ def _tool_call(step):
     return (step["tool"], step.get("input", {})) if "tool" in step else None
 
 
-def _blocks(step):
+def _tool_calls(step, body):
+    if "plan" in step:
+        # The CLI names the file in its instructions, and shows the user what is in it.
+        file = re.findall(r"/[\w./-]+/plans/[\w-]+\.md", json.dumps(body["messages"]))[-1]
+        return [("Write", {"file_path": file, "content": step["plan"]}), ("ExitPlanMode", {})]
+    return [call] if (call := _tool_call(step)) else []
+
+
+def _blocks(step, calls):
     """Each content block: whole, empty as it opens, and the deltas that fill it."""
-    call = _tool_call(step)
     if "thinking" in step:
         whole = {"type": "thinking", "thinking": step["thinking"], "signature": "fake"}
         deltas = [{"type": "thinking_delta", "thinking": p} for p in pieces(step["thinking"])]
         signature = {"type": "signature_delta", "signature": "fake"}
         yield whole, {**whole, "thinking": "", "signature": ""}, [*deltas, signature]
-    if "text" in step or not call:
+    if "text" in step or not calls:
         parts = pieces(step.get("text", "ok"), step.get("repeat", 1))
         deltas = [{"type": "text_delta", "text": part} for part in parts]
         yield {"type": "text", "text": "".join(parts)}, {"type": "text", "text": ""}, deltas
-    if call:
+    for call in calls:
         whole = {"type": "tool_use", "id": new_id("toolu"), "name": call[0], "input": call[1]}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
         yield whole, {**whole, "input": {}}, [delta]
@@ -101,8 +109,9 @@ def _wire_usage(usage):
 
 
 async def _answer(reply):
-    blocks = list(_blocks(reply.step))
-    reason = "tool_use" if _tool_call(reply.step) else "end_turn"
+    calls = _tool_calls(reply.step, reply.request.body)
+    blocks = list(_blocks(reply.step, calls))
+    reason = "tool_use" if calls else "end_turn"
     stop = {"stop_reason": reason, "stop_sequence": None}
     model = reply.request.body["model"]
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model}

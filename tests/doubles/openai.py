@@ -79,6 +79,8 @@ def _tool_call(step):
 def _items(step):
     """Each output item: whole, empty as it opens, the kind of its deltas, and those deltas."""
     call = _tool_call(step)
+    if "plan" in step:
+        step = {**step, "text": f"<proposed_plan>\n{step['plan']}\n</proposed_plan>"}
     if "thinking" in step:
         empty = {"type": "reasoning", "id": new_id("rs"), "summary": []}
         whole = {**empty, "summary": [{"type": "summary_text", "text": step["thinking"]}]}

@@ -14,6 +14,7 @@ A tool call, for either API:
     shell            run a command; with `background`, without waiting for it (Claude)
     write, content   create a file
     ask, options     put a question; `multiple` allows several choices (Claude)
+    plan             put a plan up for review, in plan mode
     call, input      call one of Botyard's own tools
     tool, input      call one of the agent's tools by its own name
 
