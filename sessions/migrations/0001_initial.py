@@ -5,6 +5,7 @@ import django.utils.timezone
 from django.db import migrations, models
 
 import botyard.core.fields
+import sessions.models.usage
 
 
 class Migration(migrations.Migration):
@@ -91,6 +92,72 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Budget",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "amount",
+                    models.DecimalField(
+                        decimal_places=6,
+                        help_text="Model calls stop once this is used. Zero stops them all.",
+                        max_digits=19,
+                        validators=[
+                            django.core.validators.MinValueValidator(0, "A limit is zero or more.")
+                        ],
+                        verbose_name="limit",
+                    ),
+                ),
+                (
+                    "unit",
+                    models.CharField(
+                        choices=[("usd", "US dollars"), ("tokens", "Tokens")],
+                        default="usd",
+                        help_text="Tokens of every kind count, cached ones included.",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "per",
+                    models.CharField(
+                        choices=[("day", "Day"), ("month", "Month")],
+                        default="month",
+                        help_text="Calendar days or months, in the tenant's time zone.",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "autonomous",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Limit only the turns that no person started, such as schedules and autopilot.",
+                        verbose_name="autonomous turns only",
+                    ),
+                ),
+                (
+                    "by_operator",
+                    models.BooleanField(
+                        default=False, editable=False, verbose_name="set by the operator"
+                    ),
+                ),
+                (
+                    "warned_for",
+                    models.DateField(
+                        editable=False,
+                        help_text="The first day of the period last warned about.",
+                        null=True,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Errand",
             fields=[
                 (
@@ -103,6 +170,64 @@ class Migration(migrations.Migration):
                 ("arguments", models.JSONField(default=dict)),
                 ("started", models.BooleanField(default=False)),
             ],
+        ),
+        migrations.CreateModel(
+            name="Price",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "model",
+                    models.CharField(
+                        help_text="As the API names it. A name without a date also covers the dated ones.",
+                        max_length=100,
+                        unique=True,
+                    ),
+                ),
+                (
+                    "input",
+                    models.DecimalField(
+                        decimal_places=4,
+                        help_text="Dollars per million input tokens that no cache served.",
+                        max_digits=10,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "output",
+                    models.DecimalField(
+                        decimal_places=4,
+                        help_text="Dollars per million output tokens, reasoning included.",
+                        max_digits=10,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "cache_read",
+                    models.DecimalField(
+                        decimal_places=4,
+                        help_text="Dollars per million tokens read from the prompt cache.",
+                        max_digits=10,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+                (
+                    "cache_write",
+                    models.DecimalField(
+                        decimal_places=4,
+                        help_text="Dollars per million tokens written to the prompt cache.",
+                        max_digits=10,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["model"],
+            },
         ),
         migrations.CreateModel(
             name="Session",
@@ -202,6 +327,48 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Tally",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("input_tokens", models.BigIntegerField(default=0)),
+                ("output_tokens", models.BigIntegerField(default=0)),
+                ("cache_read_tokens", models.BigIntegerField(default=0)),
+                ("cache_write_tokens", models.BigIntegerField(default=0)),
+                ("cost", sessions.models.usage.DollarsField(default=0)),
+                (
+                    "facet",
+                    models.CharField(
+                        choices=[
+                            ("tenant", "Tenant"),
+                            ("bot", "Bot"),
+                            ("person", "Person"),
+                            ("both", "Person On Bot"),
+                            ("model", "Model"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "key",
+                    models.CharField(
+                        blank=True, help_text="Which bot, person or model.", max_length=100
+                    ),
+                ),
+                ("name", models.CharField(blank=True, max_length=255)),
+                ("day", models.DateField()),
+                ("autonomous", models.BooleanField()),
+                ("calls", models.BigIntegerField()),
+            ],
+            options={
+                "verbose_name_plural": "tallies",
+            },
+        ),
+        migrations.CreateModel(
             name="Turn",
             fields=[
                 (
@@ -283,6 +450,31 @@ class Migration(migrations.Migration):
                 ("started_at", models.DateTimeField(null=True)),
                 ("ended_at", models.DateTimeField(null=True)),
             ],
+        ),
+        migrations.CreateModel(
+            name="Usage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("input_tokens", models.BigIntegerField(default=0)),
+                ("output_tokens", models.BigIntegerField(default=0)),
+                ("cache_read_tokens", models.BigIntegerField(default=0)),
+                ("cache_write_tokens", models.BigIntegerField(default=0)),
+                ("cost", sessions.models.usage.DollarsField(default=0)),
+                ("bot_name", models.CharField(blank=True, max_length=255)),
+                ("person_name", models.CharField(blank=True, max_length=255)),
+                ("model", models.CharField(max_length=100)),
+                ("autonomous", models.BooleanField(default=False)),
+                ("at", models.DateTimeField(help_text="When the call began.")),
+                ("day", models.DateField(help_text="The same, on the tenant's calendar.")),
+            ],
+            options={
+                "verbose_name_plural": "usage",
+            },
         ),
         migrations.CreateModel(
             name="Workspace",

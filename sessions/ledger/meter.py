@@ -1,0 +1,159 @@
+"""The gateway's bookkeeper: it admits a session's model calls and records what they used."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from django.db import transaction
+from django.utils import timezone
+
+from access import audit
+from access.models import Tenant
+from botyard.core.db import db, db_patiently
+from botyard.core.text import storable
+from sessions.confinement.metering import CallRefused, Tokens
+from sessions.ledger import prices, tallies
+from sessions.ledger.prices import warm
+from sessions.ledger.standings import Standing, covering, standings
+from sessions.models import Budget, Session, Usage
+from sessions.signals import session_noticed
+
+__all__ = ["Payer", "SessionMeter", "warm"]
+
+
+@dataclass(frozen=True, slots=True)
+class Payer:
+    tenant_id: int
+    bot_id: int | None
+    person_id: int | None
+    session_id: int
+    turn_id: int | None
+    autonomous: bool
+    provider: str
+
+
+class SessionMeter:
+    def __init__(self, payer: Callable[[], Payer]) -> None:
+        self.refusal = ""
+        """Why the latest refused call was refused. Whoever reports it clears it."""
+        self._payer = payer
+        self._names: dict[tuple[str, int | None], str] = {}
+        self._audited: Payer | None = None
+
+    async def admit(self) -> "Tab":
+        payer = self._payer()
+        budgets, spent = await db_patiently(_check, payer)
+        if spent is None:
+            return Tab(payer, budgets, self._name)
+        self.refusal = refusal = await db_patiently(self._refuse, payer, spent)
+        raise CallRefused(refusal)
+
+    def _refuse(self, payer: Payer, spent: Standing) -> str:
+        # Once a turn, or a loop in the agent's shell could flood the trail.
+        if payer != self._audited:
+            detail = f"Session {payer.session_id}: {spent.progress}"
+            audit.record(audit.BOTYARD, payer.tenant_id, "budget.refused", spent.budget, detail)
+            self._audited = payer
+        return spent.refusal()
+
+    def _name(self, field: str, pk: int | None) -> str:
+        if pk and (field, pk) not in self._names:
+            rows = Usage._meta.get_field(field).related_model._default_manager  # type: ignore[union-attr]
+            self._names[field, pk] = str(rows.filter(pk=pk).first() or "")
+        return self._names.get((field, pk), "")
+
+
+def _check(payer: Payer) -> tuple[list[Budget], Standing | None]:
+    """The payer's budgets and, of those that are spent, the one that stays so the longest."""
+    budgets = covering(payer.tenant_id, payer.bot_id, payer.person_id, autonomous=payer.autonomous)
+    if not budgets:
+        return [], None
+    tenant = Tenant.objects.filter(pk=payer.tenant_id).first()
+    if tenant is None:
+        raise CallRefused("This tenant has been deleted.")
+    spent = [each for each in _standings(tenant, budgets) if each.spent]
+    return budgets, max(
+        spent, key=lambda each: (not each.budget.amount, each.resets_at), default=None
+    )
+
+
+def _standings(tenant: Tenant, budgets: list[Budget]) -> list[Standing]:
+    for budget in budgets:
+        budget.tenant = tenant
+    return standings(budgets)
+
+
+class Tab:
+    """One call. It belongs to whoever was paying, and to the day, at its admission."""
+
+    def __init__(
+        self, payer: Payer, budgets: list[Budget], name: Callable[[str, int | None], str]
+    ) -> None:
+        self._payer = payer
+        self._budgets = budgets
+        self._name = name
+        self._at: datetime = timezone.now()
+        self._row_id: int | None = None
+
+    async def record(self, model: str, tokens: Tokens) -> None:
+        if not warm.cache_info().currsize:
+            await asyncio.to_thread(warm)
+        await db(self._store, storable(model[:100]), tokens)
+
+    @transaction.atomic
+    def _store(self, model: str, tokens: Tokens) -> None:
+        # The lock puts a tenant's calls in one order, on any number of nodes.
+        locked = Tenant.objects.select_for_update(no_key=True).filter(pk=self._payer.tenant_id)
+        if (tenant := locked.first()) is None:
+            return
+        usage = self._row(tenant, model, tokens)
+        # Read back and not remembered: a commit that seemed to fail may have gone through.
+        earlier = self._row_id and Usage.objects.filter(pk=self._row_id, at=self._at).first()
+        if earlier:
+            usage.pk = earlier.pk
+        usage.save()
+        self._row_id = usage.pk
+        tallies.add([(earlier, -1), (usage, 1)] if earlier else [(usage, 1)])
+        added = usage.cost - (earlier.cost if earlier else 0)
+        for standing in _standings(tenant, self._budgets):
+            if standing.near and _first_to_warn(standing, added):
+                self._warn(standing)
+
+    def _row(self, tenant: Tenant, model: str, tokens: Tokens) -> Usage:
+        payer = self._payer
+        return Usage(
+            tenant=tenant,
+            bot_id=payer.bot_id,
+            bot_name=self._name("bot", payer.bot_id),
+            person_id=payer.person_id,
+            person_name=self._name("person", payer.person_id),
+            session_id=payer.session_id,
+            turn_id=payer.turn_id,
+            autonomous=payer.autonomous,
+            at=self._at,
+            day=timezone.localdate(self._at, tenant.zone),
+            model=model,
+            input_tokens=tokens.input,
+            output_tokens=tokens.output,
+            cache_read_tokens=tokens.cache_read,
+            cache_write_tokens=tokens.cache_write,
+            cost=prices.cost_of(payer.provider, model, tokens),
+        )
+
+    def _warn(self, standing: Standing) -> None:
+        if session := Session.objects.filter(pk=self._payer.session_id).first():
+            session_noticed.send(Session, session=session, text=standing.warning())
+
+
+def _first_to_warn(standing: Standing, added: Decimal) -> bool:
+    budget = standing.budget
+    if (
+        budget.pk is None
+    ):  # The default allowance has no row: the call that crosses its mark warns.
+        return not Standing(budget, standing.used - added, standing.since).near
+    if budget.warned_for == standing.since:
+        return False
+    unchanged = Budget.objects.filter(pk=budget.pk, amount=budget.amount)
+    return bool(unchanged.exclude(warned_for=standing.since).update(warned_for=standing.since))

@@ -1,0 +1,28 @@
+"""Days and months on a tenant's calendar."""
+
+from datetime import date, datetime, time, timedelta
+
+from django.utils import timezone
+
+from access.models import Tenant
+from sessions.models import Budget
+
+
+def today(tenant: Tenant) -> date:
+    return timezone.localdate(timezone=tenant.zone)
+
+
+def midnight(tenant: Tenant, day: date) -> datetime:
+    return datetime.combine(day, time(), tenant.zone)
+
+
+def days(first: date, last: date) -> list[date]:
+    return [first + timedelta(offset) for offset in range((last - first).days + 1)]
+
+
+def period(per: str, day: date) -> tuple[date, date]:
+    """The first and last day of the period that holds `day`."""
+    if per == Budget.Period.DAY:
+        return day, day
+    first = day.replace(day=1)
+    return first, (first + timedelta(31)).replace(day=1) - timedelta(1)

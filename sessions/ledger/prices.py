@@ -1,0 +1,75 @@
+"""What a call costs: the operator's rates, else the published ones, else dear ones."""
+
+import logging
+import re
+from decimal import Decimal
+from functools import cache, lru_cache
+
+from sessions.confinement.metering import Tokens
+from sessions.models import Price
+
+logger = logging.getLogger(__name__)
+
+UNKNOWN = Price(
+    input=Decimal(15), output=Decimal(75), cache_read=Decimal("1.5"), cache_write=Decimal("18.75")
+)
+
+_DATE = re.compile(r"-\d{4}-?\d\d-?\d\d\Z")
+
+
+@cache
+def warm() -> None:
+    """Load the price list. It blocks for about 130 ms once, so give it a thread of its own."""
+    _published("anthropic", "claude-haiku-4-5", Tokens(input=1))
+
+
+def cost_of(provider: str, model: str, tokens: Tokens) -> Decimal:
+    name = model.lower()
+    own = Price.objects.filter(model__in=[name, _DATE.sub("", name)]).last()
+    if own:
+        return _at(own, tokens)
+    if tokens == Tokens():
+        return Decimal(0)
+    if cost := _published(provider, name, tokens):
+        return cost
+    _report_unknown(model)
+    return _at(UNKNOWN, tokens)
+
+
+def _at(price: Price, tokens: Tokens) -> Decimal:
+    return (
+        price.input * tokens.input
+        + price.output * tokens.output
+        + price.cache_read * tokens.cache_read
+        + price.cache_write * tokens.cache_write
+    ) / 1_000_000
+
+
+def _published(provider: str, model: str, tokens: Tokens) -> Decimal | None:
+    """From the list that genai-prices bundles. Its updater is never started."""
+    import genai_prices  # 14 MB that an idle node does without.
+
+    usage = genai_prices.Usage(
+        input_tokens=tokens.input + tokens.cache_read + tokens.cache_write,
+        output_tokens=tokens.output,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
+    )
+    # A custom API URL may serve another maker's model in this provider's format.
+    for seller in (provider, None):
+        try:
+            return genai_prices.calc_price(usage, model, provider_id=seller).total_price
+        except LookupError:
+            continue
+    return None
+
+
+@lru_cache(maxsize=100)
+def _report_unknown(model: str) -> None:
+    logger.warning(
+        "No price is known for %r, so it is charged at $%s in and $%s out per million tokens. "
+        "Add its price in the admin.",
+        model,
+        UNKNOWN.input,
+        UNKNOWN.output,
+    )
