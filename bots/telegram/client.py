@@ -50,7 +50,8 @@ class Client:
         root, path = url.rstrip("/"), quote(token, safe=":")
         self._api = f"{root}/bot{path}/"
         self._files = f"{root}/file/bot{path}/"
-        self._self_hosted = urlsplit(root).hostname != PUBLIC_HOST
+        # Only a server of the operator's own, reached directly, may name a file on this disk.
+        self._self_hosted = urlsplit(root).hostname != PUBLIC_HOST and not proxy
         self._secrets = (path, token.rpartition(":")[2], urlsplit(proxy).password)
         self._request = request_for(proxy)
 

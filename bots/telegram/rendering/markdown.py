@@ -21,11 +21,8 @@ from bots.telegram.rendering.runs import (
 )
 from bots.telegram.text import clean
 
-OPTIONS = (
-    pyromark.Options.ENABLE_TABLES
-    | pyromark.Options.ENABLE_STRIKETHROUGH
-    | pyromark.Options.ENABLE_TASKLISTS
-)
+OPTIONS = pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
+MAX_COLUMNS = 40
 MAX_INDENT = 6
 # Each style's mark, and the width of its delimiter.
 STYLES = {"Emphasis": (ITALIC, 1), "Strong": (BOLD, 2), "Strikethrough": (STRIKE, 1)}
@@ -45,6 +42,13 @@ def render(markdown: str) -> list[Chunk]:
     return split(list(literals.finish(runs))) or split([Run(text)])
 
 
+def _options(markdown: str) -> pyromark.Options:
+    # The parser pads every row to its heading's width, so a very wide table stays as written.
+    if any(line.count("|") > MAX_COLUMNS for line in markdown.split("\n")):
+        return OPTIONS
+    return OPTIONS | pyromark.Options.ENABLE_TABLES
+
+
 def _unpack(tagged: Any) -> tuple[str, Any]:
     return (tagged, None) if isinstance(tagged, str) else next(iter(tagged.items()))
 
@@ -54,7 +58,7 @@ class _Writer:
 
     def __init__(self, markdown: str) -> None:
         self.source = markdown.encode()  # the parser's positions count bytes
-        self.events = iter(pyromark.events_with_range(markdown, options=OPTIONS))
+        self.events = iter(pyromark.events_with_range(markdown, options=_options(markdown)))
         self.runs: list[Run] = []
         self.marks: tuple[Mark, ...] = ()
         self.gap = 0  # line breaks owed before the next text
@@ -198,7 +202,8 @@ class _Writer:
         label = "".join(run.text for run in self.runs[first:]).strip()
         if mark:
             self.add(Run("" if label else url, (*self.marks, mark)))
-        elif label in url:
+        elif label in ("", url) or ("." in label and label in url):
+            # The label only repeats the file's name.
             self.runs[first:] = [monospace(url, self.marks)]
         else:
             self.runs += Run(" (", self.marks), monospace(url, self.marks), Run(")", self.marks)
@@ -206,11 +211,13 @@ class _Writer:
             self.text(f" ({link['title']})")
 
     def code_block(self, info: str) -> Element:
-        mark = pre_mark(info.partition(" ")[0])
+        code = self.inner_text().rstrip()
+        mark = pre_mark(info.partition(" ")[0] if code else "")
         self.separate()
+        # Whatever else follows the fence, such as a file's name, goes above the block.
         if caption := info.removeprefix(mark.language).strip():
-            self.text(caption + "\n")
-        if code := self.inner_text().rstrip("\n"):
+            self.text(caption + "\n" if code else caption)
+        if code:
             self.add(monospace(code, self.marks, mark))
         self.separate()
         yield from ()
@@ -252,6 +259,8 @@ class _Writer:
         # The parser drops the cells that have no heading.
         if extra := self.written(self.cell_end, end).strip("| \t\n"):
             self.rows[-1] += ([Run(cell.strip(), self.marks)] for cell in extra.split("|"))
+        while len(self.rows[-1]) > 1 and not self.rows[-1][-1]:
+            self.rows[-1].pop()
 
     def cell(self, end: int) -> Element:
         first = len(self.runs)
