@@ -21,6 +21,7 @@ from telegram.warnings import PTBDeprecationWarning
 
 from bots.telegram import errors
 from bots.telegram.transport import request_for
+from botyard.core.redaction import MASK
 
 T = TypeVar("T")
 
@@ -121,7 +122,7 @@ class Client:
         text = (str(cause) or type(cause).__name__) if cause else error.message
         for secret in filter(None, self._secrets):
             # The library changes the case of some messages.
-            text = re.sub(re.escape(secret), "<secret>", text, flags=re.IGNORECASE)
+            text = re.sub(re.escape(secret), MASK, text, flags=re.IGNORECASE)
         return text[:300]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from bots.telegram.fields import Fields
-from bots.telegram.text import clean
+from botyard.core.text import storable
 
 MAX_DEPTH = 40
 # The fields of a rich block or span that hold its content, in reading order.
@@ -75,7 +75,7 @@ def _rich(node: object, separator: str = "", depth: int = 0) -> str:
     if depth > MAX_DEPTH:
         return "…"
     if isinstance(node, str):
-        return clean(node)
+        return storable(node)
     if isinstance(node, list):
         inner = " | " if separator == "\n" else ""
         return separator.join(_rich(child, inner, depth + 1) for child in node)

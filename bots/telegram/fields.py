@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bots.telegram.text import clean
+from botyard.core.text import storable
 
 
 class Fields:
@@ -26,7 +26,7 @@ class Fields:
 
     def text(self, name: str) -> str:
         value = self.raw.get(name)
-        return clean(value) if isinstance(value, str) else ""
+        return storable(value) if isinstance(value, str) else ""
 
     def number(self, name: str) -> int:
         value = self.raw.get(name)

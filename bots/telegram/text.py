@@ -1,13 +1,4 @@
-"""Text as Telegram and the database need it."""
-
-import re
-
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-def clean(text: str) -> str:
-    """Replace NUL, which PostgreSQL refuses, and lone surrogates, which UTF-8 cannot hold."""
-    return _UNSTORABLE.sub("\ufffd", text)
+"""Text as Telegram measures it."""
 
 
 def utf16_length(text: str) -> int:

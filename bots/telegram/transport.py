@@ -4,7 +4,6 @@ import asyncio
 import io
 import json
 import logging
-import re
 import ssl
 from functools import cache
 from typing import Any
@@ -14,10 +13,11 @@ import httpx
 from telegram.error import TelegramError
 from telegram.request import BaseRequest, HTTPXRequest, RequestData
 
+from botyard.core.redaction import redact
+
 CONNECT_SECONDS = 10
 # Long enough to skip a TLS handshake within a conversation, and shorter than servers allow.
 KEEPALIVE_SECONDS = 50
-TOKEN_IN_URL = re.compile(r"(?<=/bot)\d+(?::|%3A)[^/\s]+")
 
 
 def request_for(proxy: str) -> BaseRequest:
@@ -128,5 +128,5 @@ class SocksRequest(HTTPXRequest):
 
 def _hide_token(record: logging.LogRecord) -> bool:
     """httpx logs the URL of every request."""
-    record.msg, record.args = TOKEN_IN_URL.sub("<token>", record.getMessage()), ()
+    record.msg, record.args = redact(record.getMessage()), ()
     return True

@@ -124,7 +124,7 @@ def test_it_formats_an_answer():
         ("|a|b|\n|-|-|\n|1|" + "wide " * 20 + "|3|", "a | b\n\n1 | " + "wide " * 20 + "| 3"),
         ("```src/app.js\nx\n```", "src/app.js\nx"),
         ("- old\n+ new", "• old\n\n+ new"),
-        ("a\0b\ud800 *c*", "a\ufffdb\ufffd c"),
+        ("a\0b\ud800 *c*", "a␀b? c"),
     ],
 )
 def test_it_keeps_what_telegram_cannot_format(markdown, text):

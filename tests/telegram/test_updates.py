@@ -138,7 +138,7 @@ def test_it_flattens_a_rich_message():
         ({"poll": {"question": "Ship?", "options": [{"text": "Yes"}]}}, "[Poll: Ship?]\n- Yes"),
         ({"checklist": {"title": "Do", "tasks": [{"text": "a"}]}}, "[Checklist: Do]\n- [ ] a"),
         ({"dice": {"emoji": "🎲", "value": 4}}, "[Dice: 🎲 rolled 4]"),
-        ({"text": "a\0b\ud800"}, "a\ufffdb\ufffd"),
+        ({"text": "a\0b\ud800"}, "a␀b?"),
     ],
 )
 def test_it_puts_other_content_into_words(fields, words):

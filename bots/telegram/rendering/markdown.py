@@ -19,7 +19,7 @@ from bots.telegram.rendering.runs import (
     monospace,
     pre_mark,
 )
-from bots.telegram.text import clean
+from botyard.core.text import storable
 
 OPTIONS = pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 MAX_COLUMNS = 40
@@ -34,7 +34,7 @@ Element = Iterator[None]
 
 
 def render(markdown: str) -> list[Chunk]:
-    text = clean(markdown).replace("\r\n", "\n").replace("\r", "\n")
+    text = storable(markdown).replace("\r\n", "\n").replace("\r", "\n")
     if not _MARKUP.search(text):
         return split(literals.file_names_as_code(Run(text)))
     runs = _Writer(literals.hide(text)).write()

@@ -2,14 +2,14 @@
 
 from bots.telegram.rendering.chunks import Chunk, split
 from bots.telegram.rendering.runs import BOLD, CODE, ITALIC, QUOTE, Mark, Run, link_mark, pre_mark
-from bots.telegram.text import clean
+from botyard.core.text import storable
 
 Part = str | Run
 
 
 def compose(*parts: Part) -> list[Chunk]:
     runs = (Run(part) if isinstance(part, str) else part for part in parts)
-    return split([Run(clean(text), marks) for text, marks in runs])
+    return split([Run(storable(text), marks) for text, marks in runs])
 
 
 def plain(text: str) -> list[Chunk]:
@@ -38,6 +38,6 @@ def quote(text: str, expandable: bool = False) -> Run:
 
 def link(text: str, url: str) -> Run:
     """A URL that Telegram would refuse, such as one on localhost, is written out instead."""
-    if mark := link_mark(clean(url)):
+    if mark := link_mark(storable(url)):
         return Run(text or url, (mark,))
     return Run(url if text in ("", url) else f"{text} ({url})")
