@@ -268,6 +268,27 @@ class Migration(migrations.Migration):
                 "verbose_name_plural": "allowlist",
             },
         ),
+        migrations.CreateModel(
+            name="SignInLink",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="policy",
             name="tenant",
@@ -285,6 +306,36 @@ class Migration(migrations.Migration):
                 related_name="people",
                 to="access.tenant",
             ),
+        ),
+        migrations.CreateModel(
+            name="MemberInvite",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(editable=False, max_length=64, unique=True)),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("owner", "Owner"), ("admin", "Admin"), ("viewer", "Viewer")],
+                        max_length=10,
+                    ),
+                ),
+                ("reads_transcripts", models.BooleanField(default=False)),
+                ("made_by", models.CharField(max_length=255)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="member_invites",
+                        to="access.tenant",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Member",
@@ -408,6 +459,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name": "audit entry",
                 "verbose_name_plural": "audit trail",
             },
         ),

@@ -1,5 +1,6 @@
 from access.models.audit import AuditEntry
 from access.models.policies import Allowed, Group, Invite, Pairing, Person, Policy
+from access.models.signin import MemberInvite, SignInLink
 from access.models.tenants import Credential, Member, Tenant
 
 __all__ = [
@@ -9,8 +10,10 @@ __all__ = [
     "Group",
     "Invite",
     "Member",
+    "MemberInvite",
     "Pairing",
     "Person",
     "Policy",
+    "SignInLink",
     "Tenant",
 ]

@@ -162,6 +162,15 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _host, *env.list("ALLOWED_HO
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+# Botyard speaks plain HTTP, so an https URL means that a proxy stands in front of it.
+_behind_tls = PUBLIC_URL.startswith("https://")
+PROXIES = _number("PROXIES", int(_behind_tls))
+if _behind_tls:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^(?!admin/)"]  # Probes and local commands come without TLS.
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
 
 LOGGING = {
     "version": 1,

@@ -2,9 +2,10 @@ from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
 
+from botyard.admin.site import discover
 from botyard.health import healthz
 
-admin.autodiscover()
+discover()
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),

@@ -1,0 +1,1 @@
+"""The base that every admin page builds on, and the pages of tenants and their members."""

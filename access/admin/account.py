@@ -1,0 +1,160 @@
+"""Signing in, and the pages where a user looks after their own account."""
+
+import time
+from base64 import b32encode
+from typing import Any
+
+from django import forms
+from django.contrib import auth, messages
+from django.contrib.auth import forms as auth_forms
+from django.contrib.auth.models import User
+from django.contrib.auth.signals import user_logged_in, user_login_failed
+from django.contrib.auth.views import LoginView
+from django.core.exceptions import ValidationError
+from django.dispatch import receiver
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+from django_otp.plugins.otp_totp.models import TOTPDevice, default_key
+
+from access import roles
+from access.actions import signin
+from access.addresses import client_address
+from access.admin.display import qr_code
+from access.admin.forms import PlainForm, came_from, conclude, form_page, render, style
+from access.admin.menu import page
+from access.admin.scope import CHOSEN_TENANT, actor_of, scope_of, user_of
+from access.audit import Actor
+from botyard.core.errors import Refused
+
+LINK_USED_AT = "link_used_at"
+PENDING_KEY = "pending_totp_key"
+WRONG_CODE = "That code is not right; wait for the app's next one."
+
+
+def code_field(help_text: str, *, required: bool = True) -> forms.CharField:
+    widget = forms.TextInput({"autocomplete": "one-time-code", "inputmode": "numeric"})
+    return forms.CharField(max_length=12, required=required, widget=widget, help_text=help_text)
+
+
+class LoginForm(auth_forms.AuthenticationForm):
+    code = code_field("From your authenticator app, if two-step sign-in is on.", required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        style(self)
+
+    def confirm_login_allowed(self, user: Any) -> None:
+        super().confirm_login_allowed(user)
+        if not signin.totp_device(user):
+            return
+        if not (code := self.cleaned_data.get("code")):
+            raise ValidationError("This account also needs the code from its authenticator app.")
+        if not signin.check_code(user, code):
+            # Counts towards the lockout, as a wrong password does.
+            credentials = {"username": user.get_username()}
+            user_login_failed.send(__name__, credentials=credentials, request=self.request)
+            raise ValidationError(WRONG_CODE)
+
+
+class CodeForm(PlainForm):
+    code = code_field("The six digits that your authenticator app shows now.")
+
+
+@page("login/", "login", role=None)
+def login(request: HttpRequest) -> HttpResponse:
+    context = render(request, "", title="Sign in").context_data
+    view = LoginView.as_view(
+        form_class=LoginForm, template_name="botyard/login.html", extra_context=context
+    )
+    response = view(request)
+    assert isinstance(response, HttpResponse)
+    return response
+
+
+def start_session(request: HttpRequest, user: User) -> None:
+    auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
+
+
+@page(signin.LINK_ROUTE, "sign_in", role=None)
+@require_GET
+def sign_in(request: HttpRequest) -> HttpResponse:
+    try:
+        start_session(request, signin.redeem(request.GET.get("token", "")))
+    except Refused as refusal:
+        if not scope_of(request).allows(roles.VIEWER):
+            messages.error(request, str(refusal))
+    else:
+        request.session[LINK_USED_AT] = time.time()
+    return redirect("admin:index")
+
+
+@page("password_change/", "password_change")
+def password(request: HttpRequest) -> HttpResponse:
+    """A link that was used a moment ago stands in for a forgotten password."""
+    user = user_of(request)
+    by_link = time.time() - request.session.get(LINK_USED_AT, 0) < signin.LINK_LIFE.total_seconds()
+    asks_old = user.has_usable_password() and not by_link
+    form_class = auth_forms.PasswordChangeForm if asks_old else auth_forms.SetPasswordForm
+    form = form_class(user, request.POST if request.method == "POST" else None)
+    form.fields["new_password1"].help_text = "At least 10 characters, and not a common password."
+    style(form)
+    back = came_from(request, reverse("admin:index"))
+
+    def perform() -> HttpResponse:
+        signin.set_password(user, form.cleaned_data["new_password1"])
+        auth.update_session_auth_hash(request, user)
+        request.session.pop(LINK_USED_AT, None)
+        return conclude(request, f"The password is set. Your username is {user}.", back)
+
+    text = f"You sign in as {user}. Setting a password signs you out everywhere else."
+    return form_page(
+        request, form, perform, title="Password", submit="Set password", text=text, back=back
+    )
+
+
+@page("two-step/", "two_step")
+def two_step(request: HttpRequest) -> HttpResponse:
+    user, form, back = user_of(request), CodeForm(request), reverse("admin:index")
+
+    def turn_off() -> HttpResponse:
+        if not signin.check_code(user, form.cleaned_data["code"]):
+            raise Refused(WRONG_CODE)
+        signin.reset_totp(actor_of(request), user)
+        return conclude(request, "Two-step sign-in is off.", back)
+
+    def turn_on() -> HttpResponse:
+        signin.enrol_totp(user, request.session[PENDING_KEY], form.cleaned_data["code"])
+        del request.session[PENDING_KEY]
+        return conclude(request, "Two-step sign-in is on.", back)
+
+    context: dict[str, Any] = {"title": "Two-step sign-in", "back": back}
+    if signin.totp_device(user):
+        text = "It is on: signing in with your password also asks for a code."
+        return form_page(request, form, turn_off, submit="Turn off", text=text, **context)
+    device = TOTPDevice(user=user, key=request.session.setdefault(PENDING_KEY, default_key()))
+    context |= {"qr": qr_code(device.config_url), "secret": b32encode(device.bin_key).decode()}
+    text = "Scan this with an authenticator app, or type the key into it. Then enter its code."
+    return form_page(request, form, turn_on, submit="Turn on", text=text, **context)
+
+
+@page("switch-tenant/", "switch_tenant")
+@require_POST
+def switch_tenant(request: HttpRequest) -> HttpResponse:
+    offered = {str(pk): pk for pk in scope_of(request).tenants}
+    request.session[CHOSEN_TENANT] = offered.get(request.POST.get("tenant", ""))
+    return redirect(came_from(request, reverse("admin:index")).partition("?")[0])
+
+
+@receiver(user_logged_in)
+def record_sign_in(request: HttpRequest, user: User, **kwargs: Any) -> None:
+    signin.record(Actor.of_user(user), user, "user.signed_in", client_address(request) or "")
+
+
+@receiver(user_login_failed)
+def record_failure(credentials: dict[str, Any], request: HttpRequest, **kwargs: Any) -> None:
+    """Only real accounts, and only until the lockout, or a stranger could fill the trail."""
+    user = User.objects.filter(username=credentials.get("username", "")).first()
+    if user and not getattr(request, "axes_locked_out", False):
+        signin.record(Actor("a visitor"), user, "sign_in.refused", client_address(request) or "")

@@ -1,0 +1,103 @@
+"""Which tenants a request may see and act in."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeVar
+
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+
+from access import audit, roles
+from access.audit import Actor
+from access.models import Member, Tenant
+
+CHOSEN_TENANT = "tenant"
+
+Row = TypeVar("Row", bound=Model)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A user's roles, read once for a request."""
+
+    operator: bool
+    tenants: dict[int, Tenant]
+    held: dict[int, str]
+    current: Tenant | None
+    """The user's only tenant, or the one picked in the switcher. A view, never a permission."""
+
+    def allows(self, role: str, row: Model | None = None) -> bool:
+        """Whether the user has the role in the row's tenant or, with no row, in any."""
+        if self.operator:
+            return True
+        held = self._holding(role)
+        return bool(held) if row is None else tenant_id_of(row) in held
+
+    def limit(self, rows: QuerySet[Row], role: str = roles.VIEWER) -> QuerySet[Row]:
+        if self.operator:
+            return rows
+        return rows.filter(**{f"{tenant_path(rows.model)}__in": self._holding(role)})
+
+    def focus(self, rows: QuerySet[Row]) -> QuerySet[Row]:
+        """What a list shows: the rows that the user may see, narrowed by the switcher."""
+        if self.current and len(self.tenants) > 1:
+            return of_tenant(rows, self.current.pk)
+        return self.limit(rows)
+
+    def _holding(self, role: str) -> list[int]:
+        return [pk for pk, held in self.held.items() if held in roles.roles_from(role)]
+
+
+def scope_of(request: HttpRequest) -> Scope:
+    if not isinstance(scope := getattr(request, "botyard_scope", None), Scope):
+        tenants = {tenant.pk: tenant for tenant in roles.tenants_of(request.user)}
+        members = Member.objects.filter(user=request.user.pk or 0)
+        chosen = next(iter(tenants)) if len(tenants) == 1 else request.session.get(CHOSEN_TENANT)
+        scope = Scope(
+            operator=roles.is_operator(request.user),
+            tenants=tenants,
+            held=dict(members.values_list("tenant", "role")) if tenants else {},
+            current=tenants.get(chosen or 0),
+        )
+        vars(request)["botyard_scope"] = scope
+    return scope
+
+
+def user_of(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    return Actor.of_user(user_of(request))
+
+
+def record_refusal(request: HttpRequest, reason: object = "") -> None:
+    tenant = scope_of(request).current
+    what = f"{request.method} {request.get_full_path().partition('?')[0]}"
+    audit.record(actor_of(request), tenant.pk if tenant else None, "admin.refused", what, reason)
+
+
+def tenant_path(model: type[Model]) -> str:
+    """The lookup from a model to its tenant, as its admin declares it."""
+    if admin.site.is_registered(model):
+        return getattr(admin.site.get_model_admin(model), "tenant_path", "tenant")
+    return "tenant"
+
+
+def tenant_id_of(row: Model) -> int | None:
+    *steps, last = tenant_path(type(row)).split("__")
+    tenant_id: int | None = reduce(getattr, steps, row).serializable_value(last)
+    return tenant_id
+
+
+def of_tenant(rows: QuerySet[Row], tenant_id: int | None) -> QuerySet[Row]:
+    return rows.filter(**{tenant_path(rows.model): tenant_id})
+
+
+def with_tenant(rows: QuerySet[Row]) -> QuerySet[Row]:
+    """Fetch whatever `tenant_id_of` walks through, so that it costs no query a row."""
+    steps = tenant_path(rows.model).rpartition("__")[0]
+    return rows.select_related(steps) if steps else rows

@@ -1,0 +1,29 @@
+from django.conf import settings
+from django.db import models
+
+from access.models.tenants import Member, Tenant
+
+
+class SignInLink(models.Model):
+    """A link that signs one user in, once. Only a digest of its secret is kept."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Sign-in link for {self.user}"
+
+
+class MemberInvite(models.Model):
+    """A link that makes whoever opens it a member, once."""
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="member_invites")
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    role = models.CharField(max_length=10, choices=Member.Role)
+    reads_transcripts = models.BooleanField(default=False)
+    made_by = models.CharField(max_length=255)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Invite to {self.tenant} as {self.role}"

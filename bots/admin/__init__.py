@@ -1,0 +1,1 @@
+"""The admin pages of bots, and of who may reach them."""
