@@ -1,12 +1,13 @@
 """Finding and ending processes by a mark in their environment.
 
 A mark reads `node/launcher/command/`, so a prefix selects any of the three. Unlike a process
-group, it follows a shell that detaches itself, and it works on Linux and macOS alike.
+group, it follows a shell that detaches itself.
 """
 
 import contextlib
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,14 +17,14 @@ MARK = "AGENT_MARK"
 _SECONDS_TO_DIE = 2
 
 
-def kill_marked(prefix: str) -> None:
-    """Kill the processes whose mark starts with `prefix`, and their descendants. Blocks."""
+def kill_marked(prefix: str, known: "Collection[Process]" = ()) -> None:
+    """Kill the processes marked with `prefix` or in `known`, and their descendants. Blocks."""
     import psutil  # Kept out of an idle node and its warden.
 
     # All are frozen first, so that none can fork or be orphaned between a look and the kill.
     frozen: set[Process] = set()
     deadline = time.monotonic() + _SECONDS_TO_DIE
-    while time.monotonic() < deadline and (found := _marked(prefix) - frozen):
+    while time.monotonic() < deadline and (found := family(known, prefix) - frozen):
         for process in found:
             with contextlib.suppress(psutil.Error):
                 process.suspend()
@@ -39,7 +40,8 @@ def kill_marked(prefix: str) -> None:
                 time.sleep(0.002)
 
 
-def _marked(prefix: str) -> "set[Process]":
+def family(known: "Collection[Process]", prefix: str | None = None) -> "set[Process]":
+    """Those in `known` that still run, those marked with `prefix`, and all their descendants."""
     import psutil
 
     pending = []
@@ -48,7 +50,7 @@ def _marked(prefix: str) -> "set[Process]":
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             children[process.ppid()].append(process)
-            if process.environ().get(MARK, "").startswith(prefix):
+            if process in known or (prefix and process.environ().get(MARK, "").startswith(prefix)):
                 pending.append(process)
 
     found = set()
@@ -57,3 +59,19 @@ def _marked(prefix: str) -> "set[Process]":
         found.add(process)
         pending += children.pop(process.pid, [])
     return found
+
+
+class Lineage:
+    """Remembers the descendants of a process, so that they are still known once orphaned."""
+
+    def __init__(self, ancestor: int) -> None:
+        import psutil
+
+        self.members: set[Process] = set()
+        self._ancestors: set[Process] = set()
+        self._observer = psutil.Process()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self._ancestors.add(psutil.Process(ancestor))
+
+    def check(self) -> None:
+        self.members = family(self._ancestors | self.members) - self._ancestors - {self._observer}

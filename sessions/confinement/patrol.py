@@ -7,35 +7,37 @@ import sys
 import time
 
 from sessions.confinement.limits import Watcher
-from sessions.confinement.marks import kill_marked
+from sessions.confinement.marks import Lineage, kill_marked
 
-_TICK = 0.25
+_TICK = 0.25 if sys.platform == "linux" else 1
 
 
-def patrol(mark: str) -> None:
-    watcher = Watcher(mark) if sys.platform == "linux" else None
+def patrol(mark: str, node: int) -> None:
+    # macOS has no sandboxes to measure, but it hides the environment of its own programs, its
+    # shells among them. Those can be known only by having watched them descend from the node.
+    watch = Watcher(mark) if sys.platform == "linux" else Lineage(node)
+
+    def kill_all() -> None:
+        kill_marked(mark, watch.members if isinstance(watch, Lineage) else ())
+
     deadline = math.inf
     while True:
         if select.select([sys.stdin], [], [], _TICK)[0]:
             # Each line is one atomic write, and this read is as large as the pipe.
             lines = os.read(sys.stdin.fileno(), 1 << 20).split()
             if not lines:
-                return
+                break
             deadline = float(lines[-1])
         if time.monotonic() > deadline:
             deadline = math.inf
-            kill_marked(mark)
-        if watcher is not None:
-            watcher.check()
+            kill_all()
+        watch.check()
 
-
-def main(mark: str) -> None:
-    patrol(mark)
-    kill_marked(mark)
+    kill_all()
     # A process shows no environment in the middle of an exec, so look once more.
     time.sleep(_TICK)
-    kill_marked(mark)
+    kill_all()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    patrol(sys.argv[1], int(sys.argv[2]))

@@ -39,7 +39,7 @@ class Call:
         self._grant = grant
         self._request = request
         self._path = path
-        self._usage = UsageReader(grant.upstream.provider, "", 0)
+        self._usage = UsageReader(grant.upstream.provider, "", b"")
         self._tab: Tab | None = None
         self._recorded: Tokens | None = None
         self._reply: web.StreamResponse | None = None
@@ -88,7 +88,7 @@ class Call:
         if asked.get("background"):
             raise CallRefused("Background responses cannot be metered. Stream the call instead.")
         model = str(asked.get("model", "unknown"))[:100]
-        self._usage = UsageReader(self._grant.upstream.provider, model, len(body))
+        self._usage = UsageReader(self._grant.upstream.provider, model, body)
         self._tab = await self._grant.admit()
 
     async def _forward(self, body: bytes) -> web.StreamResponse:

@@ -1,6 +1,7 @@
 """Reading token counts out of a model API's reply as it passes."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,13 +10,14 @@ from sessions.confinement.metering import Tokens
 Provider = Literal["anthropic", "openai"]
 
 _BYTES_PER_TOKEN = 3
+_ATTACHMENT = re.compile(rb";base64,[\w+/=]+")
 _FINAL_EVENTS = {"message_delta", "response.completed", "response.incomplete", "response.failed"}
 
 
 class UsageReader:
     """Fed one reply, streamed or not, in pieces that may end anywhere."""
 
-    def __init__(self, provider: Provider, model: str, request_bytes: int) -> None:
+    def __init__(self, provider: Provider, model: str, request: bytes) -> None:
         self.model = model
         self.tokens: Tokens | None = None
         """The API's latest counts."""
@@ -23,7 +25,7 @@ class UsageReader:
         """Whether those are its last."""
         self.streaming = False
         self._provider = provider
-        self._request_bytes = request_bytes
+        self._request = request
         self._output_bytes = 0
         self._counts: dict[str, Any] = {}
         self._pending = bytearray()
@@ -39,6 +41,8 @@ class UsageReader:
     def finish(self) -> None:
         if self.streaming:
             self.feed(b"\n")
+            # A stream can hold nothing but an error, which costs nothing.
+            self.final |= self.tokens is None and not self._output_bytes
         else:
             self._output_bytes = len(self._pending)
             self.final = self._read_counts(json_object(self._pending))
@@ -51,7 +55,9 @@ class UsageReader:
 
     def estimate(self) -> Tokens:
         """Counts for a reply that ended without its final ones."""
-        known = self.tokens or Tokens(input=self._request_bytes // _BYTES_PER_TOKEN)
+        # An image costs far fewer tokens than its size suggests.
+        text = _ATTACHMENT.sub(b"", self._request)
+        known = self.tokens or Tokens(input=len(text) // _BYTES_PER_TOKEN)
         return replace(known, output=known.output + self.unreported_output)
 
     def _read_event(self, event: dict[str, Any]) -> None:

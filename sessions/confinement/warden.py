@@ -27,7 +27,7 @@ class _Warden:
             if self._process is not None and self._process.poll() is None:
                 return
             self._process = subprocess.Popen(
-                [sys.executable, "-E", "-m", f"{__package__}.patrol", self.mark],
+                [sys.executable, "-E", "-m", f"{__package__}.patrol", self.mark, str(os.getpid())],
                 cwd=Path(__file__).parents[2],
                 env={},
                 bufsize=0,

@@ -234,6 +234,15 @@ async def test_it_bounds_one_sandboxes_connections(gateway, monkeypatch):
     assert gateway.socket.parent.stat().st_mode & 0o777 == 0o700
 
 
+def test_it_estimates_text_but_not_images_and_never_a_bare_error():
+    reader = UsageReader("openai", "model", b"x" * 300 + b";base64," + b"A" * 9000)
+    reader.streaming = True
+    assert reader.estimate() == Tokens(input=100)
+    reader.feed(b'data: {"type": "response.failed", "response": {"usage": null}}')
+    reader.finish()
+    assert (reader.final, reader.tokens) == (True, None)
+
+
 def test_it_uses_the_operators_proxy_except_for_loopback(monkeypatch):
     monkeypatch.setenv("https_proxy", "proxy.example:3128")
     monkeypatch.setenv("no_proxy", "inside.example")
@@ -254,7 +263,7 @@ def test_it_reads_counts_however_the_stream_is_cut(size):
         {"type": "content_block_delta", "delta": {"text": '\ndata: {"usage": {}}\n'}},
     ]
     stream = "".join(f"data: {json.dumps(event)}\r\n\r\n" for event in events).encode()
-    reader = UsageReader("anthropic", "alias", 0)
+    reader = UsageReader("anthropic", "alias", b"")
     reader.streaming = True
     for offset in range(0, len(stream), size):
         reader.feed(stream[offset : offset + size])

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from sessions.confinement.host import HostLauncher
+from sessions.confinement.marks import Lineage, kill_marked
 from sessions.confinement.run import run
 from tests.confinement.helpers import need_sandbox, sleepers, until
 
@@ -88,6 +89,18 @@ async def test_it_kills_one_command_on_cancel_and_all_on_kill(launcher, label):
     await launcher.kill()
     assert not sleepers(f"{label}1")
     assert (await second).code == -signal.SIGKILL
+
+
+async def test_it_remembers_an_orphan_that_shows_no_mark(label):
+    script = f"sleep {label} & read line"
+    with subprocess.Popen(["/bin/sh", "-c", script], env={}, stdin=subprocess.PIPE) as parent:
+        lineage = Lineage(parent.pid)
+        await until(lambda: sleepers(label))
+        lineage.check()
+    lineage.check()
+    assert lineage.members == set(sleepers(label)) != set()
+    kill_marked("unused/", lineage.members)
+    assert not sleepers(label)
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
