@@ -93,13 +93,14 @@ class Call:
 
     async def _forward(self, body: bytes) -> web.StreamResponse:
         upstream = self._grant.upstream
+        url = wire.target_url(upstream, self._path, self._request.headers)
         async with self._client.request(
             self._request.method,
-            upstream.url.rstrip("/") + self._path,
+            url,
             params=self._request.query,
             headers=wire.request_headers(self._request.headers, self._grant),
             data=body or None,
-            proxy=wire.proxy_for(upstream.url),
+            proxy=wire.proxy_for(url),
             allow_redirects=False,
         ) as answer:
             headers = wire.reply_headers(answer.headers, upstream.key)

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from sessions.confinement.grants import Grant
+from sessions.confinement.grants import Grant, Upstream
 from sessions.confinement.usage import Provider
 
 _BILLABLE = {
@@ -19,6 +19,9 @@ _FREE = {
     "anthropic": re.compile(rf"POST /v1/messages/count_tokens|{_MODELS}", re.ASCII),
     "openai": re.compile(_MODELS, re.ASCII),
 }
+
+_OPENAI = "https://api.openai.com"
+_CHATGPT = "https://chatgpt.com/backend-api/codex"
 
 _CREDENTIALS = ("authorization", "x-api-key")
 _REQUEST_HEADERS = re.compile(
@@ -49,6 +52,14 @@ def is_free(provider: Provider, method: str, path: str) -> bool:
 
 def presented_tokens(headers: Mapping[str, str]) -> list[str]:
     return [headers.get(name, "").removeprefix("Bearer ") for name in _CREDENTIALS]
+
+
+def target_url(upstream: Upstream, path: str, headers: Mapping[str, str]) -> str:
+    root = upstream.url.rstrip("/")
+    # The public API does not take a ChatGPT login.
+    if upstream.key is None and root == _OPENAI and "chatgpt-account-id" in headers:
+        return _CHATGPT + path.removeprefix("/v1")
+    return root + path
 
 
 def request_headers(headers: Mapping[str, str], grant: Grant) -> dict[str, str]:
