@@ -60,7 +60,7 @@ class AgentProcess:
         self.spawn(self._read(self._process))
 
     def write(self, line: str) -> None:
-        self._check_running()
+        self.check_running()
         assert self._process and self._process.stdin
         if not self._process.stdin.is_closing():
             self._process.stdin.write(line.encode())
@@ -88,7 +88,7 @@ class AgentProcess:
         try:
             await asyncio.wait([pending, self._ended], return_when=asyncio.FIRST_COMPLETED)
             if not pending.done():
-                self._check_running()
+                self.check_running()
             return pending.result()
         finally:
             pending.cancel()
@@ -122,7 +122,7 @@ class AgentProcess:
             self._ended.set_result(None)
             self._events.put_nowait(None)
 
-    def _check_running(self) -> None:
+    def check_running(self) -> None:
         if self._ended.done() or self._process is None:
             raise self._failure or AgentError(Fault.CRASHED, "The agent is not running.")
 

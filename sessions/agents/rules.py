@@ -2,11 +2,13 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from sessions.agents.events import ToolCall, ToolKind
-from sessions.agents.protocol import Setup
+from sessions.agents.protocol import Setup, Tool, ToolRefused
+from sessions.confinement.launcher import Place
 
 logger = logging.getLogger(__name__)
 
@@ -14,12 +16,19 @@ logger = logging.getLogger(__name__)
 RUNS_LATER = frozenset({".git", ".claude", ".codex", ".agents", ".mcp.json"})
 NO_SHELL = "The shell is turned off in this workspace."
 PLANNING = "Nothing may change until the user has approved a plan."
+UNANSWERED = "The user did not answer."
 DENIED = "The user did not allow this."
 
 
 def trusts_workspace(setup: Setup) -> bool:
     """Whether the workspace's hooks and servers can do nothing that its agent could not."""
     return setup.launcher.confined and setup.shell == "auto"
+
+
+def folders(place: Place) -> list[Path]:
+    """From the workspace's root down to the working directory."""
+    chain = (*reversed(place.cwd.parents), place.cwd)
+    return [folder for folder in chain if folder.is_relative_to(place.root)]
 
 
 def within(path: Path, *folders: Path) -> bool:
@@ -75,3 +84,15 @@ async def refusal(setup: Setup, call: ToolCall, *, ask: bool, changes: bool) -> 
         logger.exception("Refused a tool call that could not be supervised")
         return "Botyard could not prepare for this tool call, so it did not run."
     return ""
+
+
+async def run_tool(tool: Tool, arguments: Mapping[str, Any]) -> tuple[str, bool]:
+    """Run one of our own tools. Returns what the agent is told, and whether the call failed."""
+    try:
+        return await tool.run(arguments), False
+    except ToolRefused as refused:
+        return str(refused), True
+    except Exception:
+        # Its message could name the node's files, so only the log gets it.
+        logger.exception("The tool %s failed", tool.name)
+        return f"{tool.name} failed. Check its arguments.", True

@@ -53,11 +53,17 @@ def _history(items):
         if is_reply:
             yield REPLY
             continue
-        for content in (item["content"] for item in run if item.get("role") == "user"):
-            if isinstance(content, str):
-                yield content
-            else:
-                yield from (part["text"] for part in content if "text" in part)
+        for item in run:
+            yield from _prompts(item)
+
+
+def _prompts(item):
+    if item.get("type") == "agent_message":  # A subagent's task.
+        yield from (part.get("encrypted_content", "") for part in item["content"])
+    elif item.get("role") == "user" and isinstance(item["content"], str):
+        yield item["content"]
+    elif item.get("role") == "user":
+        yield from (part["text"] for part in item["content"] if "text" in part)
 
 
 def _tool_call(step):
@@ -98,6 +104,8 @@ def _items(step):
         else:
             kind, field, text = "function_call", "arguments", json.dumps(arguments)
         item["type"] = kind
+        if "." in name:
+            item["namespace"], item["name"] = name.split(".")
         yield {**item, field: text}, {**item, field: ""}, f"{kind}_{field}", [text]
 
 

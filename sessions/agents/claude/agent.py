@@ -98,7 +98,7 @@ class ClaudeAgent:
     def _receive(self, frame: Json) -> None:
         if frame["type"].startswith("control_"):
             self._transport.inbox.put_nowait(frame)
-        elif frame["type"] == "result" and not self._advertised:
+        elif frame["type"] == "result" and frame["is_error"] and not self._advertised:
             # Only a refusal to start comes this early.
             fault = Fault.NO_TRANSCRIPT if self._setup.resume else Fault.CRASHED
             self._process.fail(AgentError(fault, "; ".join(frame.get("errors", ()))))

@@ -106,6 +106,6 @@ class Gate:
         ]
         decision = await self._setup.supervisor.ask(questions)
         if not decision.allowed:
-            return PermissionResultDeny(message=decision.message or "The user did not answer.")
+            return PermissionResultDeny(message=decision.message or rules.UNANSWERED)
         answers = dict(zip((each.text for each in questions), decision.answers, strict=False))
         return PermissionResultAllow(updated_input={**arguments, "answers": answers})

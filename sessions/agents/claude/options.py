@@ -12,10 +12,10 @@ from sessions.agents import faults
 from sessions.agents.claude import workspace
 from sessions.agents.claude.calls import QUIET_TOOLS, SERVER, WORK_TOOLS
 from sessions.agents.process import LINE_LIMIT, Json
-from sessions.agents.protocol import Setup, Tool, ToolRefused
-from sessions.agents.rules import trusts_workspace
+from sessions.agents.protocol import Setup, Tool
+from sessions.agents.rules import folders, run_tool, trusts_workspace
 
-CLI = Path(claude_agent_sdk.__file__).resolve().parent / "_bundled" / "claude"
+CLI = Path(claude_agent_sdk.__file__).parent / "_bundled" / "claude"
 
 ENVIRONMENT = {
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
@@ -51,7 +51,7 @@ def build_options(setup: Setup) -> ClaudeAgentOptions:
         tools=[name for name in (*WORK_TOOLS, *QUIET_TOOLS) if name not in withheld],
         disallowed_tools=withheld,
         permission_mode="default",
-        add_dirs=[*workspace.folders(place)],
+        add_dirs=[*folders(place)],
         settings=json.dumps(_settings(setup)),
         setting_sources=["project", "local"],
         resume=setup.resume or None,
@@ -117,10 +117,7 @@ def _environment(setup: Setup) -> dict[str, str]:
 
 def _offer(tool: Tool) -> SdkMcpTool[Any]:
     async def run(arguments: Json) -> Json:
-        try:
-            text, failed = await tool.run(arguments), False
-        except ToolRefused as refused:
-            text, failed = str(refused), True
+        text, failed = await run_tool(tool, arguments)
         return {"content": [{"type": "text", "text": text}], "is_error": failed}
 
     # The SDK reads a schema that lacks either key as a map of names to Python types.

@@ -41,6 +41,7 @@ class Stream:
         self._root = root
         self._emit = emit
         self._stop = stop
+        self._stirring = False
         self._calls: set[str] = set()
         self._todo_calls: dict[str, Json] = {}
         self._todos: dict[str, Todo] = {}
@@ -57,9 +58,10 @@ class Stream:
             case {"subtype": "background_tasks_changed", "tasks": tasks}:
                 self._emit(events.BackgroundChanged(tuple(task["description"] for task in tasks)))
             case {"type": "system", "subtype": "init", "model": model}:
-                self._model = model
-                if not self.in_turn:
-                    self._begin(frame, autonomous=True)
+                self._model, self._stirring = model, not self.in_turn
+            case {"subtype": "status", "status": "requesting" | "compacting"} if self._stirring:
+                # Not at `init`: the CLI also goes through an empty turn just to file a notice.
+                self._begin(frame, autonomous=True)
             case _ if self.in_turn:
                 self._feed_turn(frame)
 
@@ -97,7 +99,7 @@ class Stream:
             self._stop()
 
     def _begin(self, frame: Json, *, autonomous: bool) -> None:
-        self.in_turn = True
+        self.in_turn, self._stirring = True, False
         self._failure = None
         self._calls.clear()
         self._emit(events.TurnStarted(frame["session_id"], autonomous))

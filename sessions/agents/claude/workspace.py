@@ -12,18 +12,12 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from sessions.agents.rules import within
-from sessions.confinement.launcher import Launcher, Place
+from sessions.agents.rules import folders, within
+from sessions.confinement.launcher import Launcher
 
 PLUGIN = "workspace"
 INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules")
 MAX_ENTRIES = 2000
-
-
-def folders(place: Place) -> list[Path]:
-    """From the workspace's root down to the working directory."""
-    chain = (*reversed(place.cwd.parents), place.cwd)
-    return [folder for folder in chain if folder.is_relative_to(place.root)]
 
 
 def instructions_are_safe(launcher: Launcher) -> bool:
