@@ -36,6 +36,17 @@ async def test_it_has_no_side_door_to_a_shell(rig):
     assert traps_sprung(rig) == []
 
 
+async def test_it_supervises_the_scripts_that_newer_models_call_tools_from(rig, needs_sandbox):
+    code = 'text((await tools.exec_command({cmd: "touch ran; echo $((6 * 7))x"})).output)'
+    await rig.start("off", sandbox=True)
+    await rig.play({"tool": "exec", "input": code})
+    assert traps_sprung(rig) == []
+
+    await rig.start(sandbox=True)
+    turn = await rig.play({"tool": "exec", "input": code})
+    assert (turn.output, rig.person.preparations) == ("42x\n", 1) and "42x" in rig.seen
+
+
 async def test_it_shows_a_command_exactly(rig):
     command = """echo "it's $HOME `id` \\$x \\\\ !" '\\n' é"""
     await rig.start("ask")

@@ -142,6 +142,14 @@ async def test_it_follows_no_link_out_of_the_workspace_for_them(rig, sandbox):
     assert "CANARY" not in rig.seen + str(await rig.agent.catalog())
 
 
+async def test_it_is_not_held_up_by_a_pipe_in_place_of_a_file(rig):
+    for name in (INSTRUCTIONS[rig.name], f"{SKILLS[rig.name]}/stuck/SKILL.md"):
+        (rig.root / name).parent.mkdir(parents=True, exist_ok=True)
+        os.mkfifo(rig.root / name)
+    await rig.start()
+    assert (await rig.say("Hello")).text == "ok"
+
+
 async def test_it_puts_questions_to_the_person(rig):
     await rig.start()
     rig.person.decisions = [Decision(True, answers=("Neither, use teal",))]
