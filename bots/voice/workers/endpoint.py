@@ -17,6 +17,7 @@ from bots.voice.transcription import Options, Stage
 from bots.voice.workers.audio import SPEECH_RATE, decode, encode_opus
 from bots.voice.workers.detection import speech_chunks
 from bots.voice.workers.serving import Report, Request, serve
+from sessions.confinement.addresses import is_public, own_addresses
 
 MAX_REPLY_BYTES = 1 << 20
 ADVICE = {
@@ -49,7 +50,7 @@ def handle(request: Request, report: Report) -> str:
 def require_public(url: httpx.URL) -> None:
     """Refuse a private address. If the name then moves to one, its certificate will not match."""
     if url.scheme != "https" or not all(
-        ipaddress.ip_address(address[0]).is_global
+        is_public(ipaddress.ip_address(address[0]), own_addresses())
         for *_, address in socket.getaddrinfo(url.host, None)
     ):
         raise EngineFailed("The transcription endpoint must be a public https:// address.")

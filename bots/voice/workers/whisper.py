@@ -31,7 +31,7 @@ MAX_TOKENS = 224  # Half of the decoder's context. The rest is for the prompt.
 MIN_SECONDS_TO_HALVE = 8
 
 # The shortest window, in seconds, at which `tests.bench.voice` finds a model no worse.
-# Any other model keeps the full window.
+# That holds only for English. Other languages, and other models, keep the full window.
 SHORTEST_WINDOW = {"tiny": 15, "base": 10, "small": 10}
 # The same models in folders, known by `fingerprint`.
 FINGERPRINTS = {
@@ -86,9 +86,10 @@ class Whisper:
     def _transcribe_chunk(self, chunk: Samples, options: Options) -> Attempt:
         features = self._model.feature_extractor(chunk)[:, :-1][:, :FULL_WINDOW]
         window = max(self._shortest_window, (features.shape[1] + MARGIN) // 2 * 2)
-        if window < FULL_WINDOW and options.quality != Quality.BEST:
+        may_shorten = options.quality != Quality.BEST and options.language in ("", "en")
+        if may_shorten and window < FULL_WINDOW:
             attempt = self._attempt(features, window, options)
-            if attempt.convincing:
+            if attempt.convincing and attempt.language == "en":
                 return attempt
         attempt = self._attempt(features, FULL_WINDOW, options)
         if not attempt.overran:
