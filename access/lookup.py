@@ -2,6 +2,7 @@ from typing import TypeVar
 
 from django.db.models import Model, QuerySet
 
+from access.models import Tenant
 from botyard.core.errors import Refused
 
 Owned = TypeVar("Owned", bound=Model)
@@ -18,3 +19,9 @@ def by_name(rows: QuerySet[Owned], name: str) -> Owned:
         case []:
             raise Refused(f"There is no {kind} named {name!r}; `botyard {kind} list` shows them.")
     raise Refused(f"Several tenants have a {kind} named {bare!r}; write it as TENANT/{bare}.")
+
+
+def tenant_named(name: str) -> Tenant:
+    if tenant := Tenant.objects.filter(name=name.strip()).first():
+        return tenant
+    raise Refused(f"There is no tenant named {name!r}; `botyard status` shows them.")

@@ -7,3 +7,6 @@ person_allowed = Signal()
 
 access_narrowed = Signal()
 """With `policy`: someone who could reach its bot may no longer do so."""
+
+clock_changed = Signal()
+"""With `actor` and `tenant`, whose time zone is new. A receiver may raise `Refused`."""

@@ -3,6 +3,7 @@ from django.db import transaction
 from access import audit
 from access.audit import Actor
 from access.models import Credential, Tenant
+from access.signals import clock_changed
 from botyard.core.errors import Refused
 
 DEFAULT_TENANT = "default"
@@ -21,7 +22,10 @@ def save_tenant(actor: Actor, tenant: Tenant) -> Tenant:
     if not tenant.pk:
         actor.require_operator("add a tenant")
     tenant.full_clean()
+    moved = Tenant.objects.filter(pk=tenant.pk).exclude(time_zone=tenant.time_zone).exists()
     tenant.save()
+    if moved:
+        clock_changed.send(Tenant, actor=actor, tenant=tenant)
     audit.record(actor, tenant.pk, action, tenant)
     return tenant
 

@@ -4,10 +4,12 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
+from django.dispatch import receiver
 
 from access import audit
 from access.audit import Actor
 from access.models import Tenant
+from access.signals import clock_changed
 from botyard.core.errors import Refused
 from sessions.ledger import tallies
 from sessions.ledger.amounts import quantity
@@ -85,7 +87,8 @@ def remove_price(actor: Actor, price: Price) -> None:
     price.delete()
 
 
-def on_clock_changed(actor: Actor, tenant: Tenant, **kwargs: object) -> None:
+@receiver(clock_changed)
+def _on_clock_changed(actor: Actor, tenant: Tenant, **kwargs: object) -> None:
     # Hopping to wherever it is just past midnight would reset a budget every hour.
     if tenant.budgets.filter(by_operator=True).exists():
         actor.require_operator("change the time zone of a tenant whose budget the operator set")

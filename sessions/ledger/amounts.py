@@ -15,3 +15,8 @@ def dollars(amount: Decimal | int) -> str:
 
 def quantity(amount: Decimal | int, unit: str) -> str:
     return dollars(amount) if unit == Budget.Unit.USD else count(int(amount), "token")
+
+
+def exact(amount: Decimal) -> str:
+    """Every digit, for other programs to read."""
+    return f"{amount.normalize():f}"

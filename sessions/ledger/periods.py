@@ -1,10 +1,12 @@
 """Days and months on a tenant's calendar."""
 
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
 from django.utils import timezone
 
 from access.models import Tenant
+from botyard.core.errors import Refused
 from sessions.models import Budget
 
 
@@ -26,3 +28,13 @@ def period(per: str, day: date) -> tuple[date, date]:
         return day, day
     first = day.replace(day=1)
     return first, (first + timedelta(31)).replace(day=1) - timedelta(1)
+
+
+def month(text: str, tenants: Sequence[Tenant]) -> tuple[date, date]:
+    """The month written as 2027-01. Without one, that of the tenant furthest ahead."""
+    if not text:
+        return period(Budget.Period.MONTH, max(map(today, tenants), default=timezone.localdate()))
+    try:
+        return period(Budget.Period.MONTH, date.fromisoformat(f"{text}-01"))
+    except (ValueError, OverflowError):
+        raise Refused("Write the month as its year and number, such as 2027-01.") from None

@@ -1,7 +1,7 @@
-"""Sums for pages, commands and the chat. None of them reads more than a session's usage rows."""
+"""Sums for pages, commands and the chat."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -26,7 +26,7 @@ class Totals:
     cost: Decimal = Decimal(0)
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Totals(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
     @property
     def tokens(self) -> int:
@@ -57,9 +57,16 @@ def costs_of_turns(turn_ids: Iterable[int]) -> dict[int, Decimal]:
     return dict(Usage.objects.filter(turn__in=turn_ids).values_list("turn").annotate(Sum("cost")))
 
 
-def of_session(session_id: int, **narrowed: Any) -> Totals:
-    rows = Usage.objects.filter(session=session_id, **narrowed)
+def total(rows: QuerySet[Usage]) -> Totals:
+    """Reads each row. It suits a session; for a tenant's month, `daily` and `shares` are quick."""
     return Totals(**rows.aggregate(calls=Count("*"), **_sums()))
+
+
+def grouped(rows: QuerySet[Usage], by: str) -> list[Share]:
+    """`total` for each tenant, bot, person, model or day."""
+    name = {"bot": "bot_name", "person": "person_name", "tenant": "tenant__name"}.get(by, by)
+    sums = rows.values_list("tenant__name", by, name)
+    return _merged(sums.annotate(latest=Max("day"), calls=Count("*"), **_sums()))
 
 
 def _tallies(tenants: Tenants, first: date, last: date, **which: Any) -> QuerySet[Tally]:
@@ -86,18 +93,17 @@ def daily(
 
 
 def shares(tenants: Tenants, first: date, last: date, by: Facet) -> list[Share]:
+    sums = _tallies(tenants, first, last, facet=by).values_list("tenant__name", "key", "name")
+    return _merged(sums.annotate(latest=Max("day"), calls=Sum("calls"), **_sums()))
+
+
+def _merged(sums: QuerySet[Any, Any]) -> list[Share]:
     """Dearest first. Something that was renamed goes by the last name that it had in the range."""
-    rows = (
-        _tallies(tenants, first, last, facet=by)
-        .values_list("tenant__name", "key", "name")
-        .annotate(latest=Max("day"), calls=Sum("calls"), **_sums())
-        .order_by("latest")
-    )
-    found: dict[tuple[str, str], Share] = {}
-    for tenant, key, name, _, *amounts in rows:
+    found: dict[tuple[str, object], Share] = {}
+    for tenant, key, name, _, *amounts in sums.order_by("latest"):
         totals = Totals(*amounts)
         if earlier := found.get((tenant, key)):
-            totals += earlier.totals
-        found[tenant, key] = Share(tenant, name, totals)
+            name, totals = name or earlier.name, totals + earlier.totals
+        found[tenant, key] = Share(tenant, str(name), totals)
     used = (share for share in found.values() if share.totals.calls)
     return sorted(used, key=lambda share: (-share.totals.cost, share.tenant, share.name))

@@ -23,7 +23,8 @@ _COLUMNS = (*_IDENTITY, "name", *_SUMS)
 _ADD = f"""
     INSERT INTO {Tally._meta.db_table} ({", ".join(_COLUMNS)})
     VALUES ({", ".join(["%s"] * len(_COLUMNS))})
-    ON CONFLICT ({", ".join(_IDENTITY)}) DO UPDATE SET name = excluded.name,
+    ON CONFLICT ({", ".join(_IDENTITY)}) DO UPDATE SET
+    name = COALESCE(NULLIF(excluded.name, ''), {Tally._meta.db_table}.name),
     {", ".join(f"{name} = {Tally._meta.db_table}.{name} + excluded.{name}" for name in _SUMS)}
 """
 _COST = Usage._meta.get_field("cost")

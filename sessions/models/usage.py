@@ -10,7 +10,7 @@ from access.models import Person, Tenant
 from sessions.models.sessions import Session, Turn
 
 
-class DollarsField(models.Field):  # type: ignore[type-arg]
+class DollarsField(models.Field):
     """A `Decimal` stored as whole nano-dollars, since SQLite would add decimals as floats."""
 
     def get_internal_type(self) -> str:

@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError
 
 from botyard.core.errors import Refused
+from botyard.core.text import printable
 
 
 class Command(BaseCommand):
@@ -28,15 +29,11 @@ class Command(BaseCommand):
             raise CommandError(error.messages[0]) from None
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-        lines = [header, *([_printable(str(cell)) for cell in row] for row in rows)]
+        lines = [header, *([printable(str(cell)) for cell in row] for row in rows)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
             self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())
 
-
-def _printable(text: str) -> str:
-    """Names come from strangers, and a terminal obeys escape sequences."""
-    return "".join(char if char.isprintable() else " " for char in text)
 
 
 def ask_secret(prompt: str) -> str:

@@ -16,3 +16,8 @@ def count(number: int, noun: str) -> str:
 def storable(text: str) -> str:
     """Replace what a database refuses to hold: NUL, and halves of surrogate pairs."""
     return text.encode(errors="replace").decode().replace("\0", "␀")
+
+
+def printable(text: str) -> str:
+    """Names come from strangers, and a terminal obeys escape sequences."""
+    return "".join(char if char.isprintable() else " " for char in text)

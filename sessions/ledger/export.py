@@ -1,0 +1,47 @@
+"""Usage as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from itertools import chain, islice
+
+from django.db.models import QuerySet
+
+from access.models import Tenant
+from botyard.core.text import printable
+from sessions.ledger.amounts import exact
+from sessions.ledger.tallies import AMOUNTS, TOKEN_KINDS
+from sessions.models import Usage
+
+_BATCH = 2000
+_FORMULA_SIGNS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def calls(rows: QuerySet[Usage]) -> Iterator[str]:
+    """One line for each call, in pieces, so that memory does not grow with the rows."""
+    names = dict(Tenant.objects.values_list("pk", "name"))
+    header = ["tenant", "at", "day", "bot", "person", "session", "turn", "model", "autonomous"]
+    columns = ["tenant", "at", "day", "bot_name", "person_name", *header[5:], *AMOUNTS]
+    found = rows.order_by("tenant_id", "day", "pk").values_list(*columns).iterator(_BATCH)
+    lines = ((names.get(tenant), at.isoformat(), *rest) for tenant, at, *rest in found)
+    return pieces(chain([[*header, *TOKEN_KINDS, "cost_usd"]], lines))
+
+
+def pieces(lines: Iterable[Sequence[object]]) -> Iterator[str]:
+    remaining = iter(lines)
+    while batch := list(islice(remaining, _BATCH)):
+        text = io.StringIO()
+        # Quotes keep a name whole where the spreadsheet also splits at semicolons.
+        writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+        writer.writerows(map(_cell, line) for line in batch)
+        yield text.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, Decimal):
+        return exact(value)
+    if isinstance(value, str):
+        text = value if value.isprintable() else printable(value)
+        return f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) else text
+    return value
