@@ -8,3 +8,4 @@ class SessionsConfig(AppConfig):
 
     def ready(self) -> None:
         import sessions.ledger.actions  # noqa: F401  (follows a tenant's change of time zone)
+        import sessions.receivers  # noqa: F401

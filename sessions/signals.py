@@ -6,6 +6,9 @@ as an outbox row, is stored with it or not at all.
 
 from django.dispatch import Signal
 
+turn_starting = Signal()
+"""With `turn`. A receiver may raise `Refused`, which fails the turn with that notice."""
+
 turn_progressed = Signal()
 """With `turn` and `steps`, those that are new or changed."""
 
@@ -16,4 +19,4 @@ approval_changed = Signal()
 """With `approval`, when it is asked for and when it is settled."""
 
 session_noticed = Signal()
-"""With `session` and `text`: something that its people should be told."""
+"""With `session`, `text` and perhaps `urgent`: something that its people should be told."""

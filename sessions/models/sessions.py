@@ -81,6 +81,9 @@ class Turn(models.Model):
     origin = models.CharField(max_length=10, choices=Origin)
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.PROMPT)
     prompt = models.TextField(blank=True)
+    separator = models.CharField(
+        max_length=2, default="\n\n", help_text="Goes before a message that is merged into it."
+    )
     skill = models.CharField(max_length=200, blank=True)
     has_attachments = models.BooleanField(default=False)
     quiet = models.BooleanField(default=False, help_text="Nothing of it is sent to the chat.")
@@ -130,10 +133,10 @@ class Step(models.Model):
         DONE = "done"
         FAILED = "failed"
 
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="steps")
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="steps", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
     state = models.CharField(max_length=10, choices=State, default=State.DONE)
-    key = models.CharField(max_length=200, blank=True, help_text="Names a tool call or a text.")
+    key = models.CharField(max_length=200, help_text="Names the step within its turn.")
     parent = models.CharField(max_length=200, blank=True, help_text="A subagent's call.")
     tool = models.CharField(max_length=200, blank=True)
     tool_kind = models.CharField(max_length=10, blank=True)
@@ -143,6 +146,7 @@ class Step(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["turn", "key"], name="step_key")]
 
     def __str__(self) -> str:
         return f"Step {self.pk}"

@@ -1,5 +1,6 @@
 import uuid
 from pathlib import Path
+from typing import Literal
 
 from django.conf import settings
 from django.db import models
@@ -13,9 +14,9 @@ class AgentName(models.TextChoices):
     CODEX = "codex", "Codex"
 
 
-PROVIDERS: dict[str, str] = {
-    AgentName.CLAUDE: Credential.Provider.ANTHROPIC,
-    AgentName.CODEX: Credential.Provider.OPENAI,
+PROVIDERS: dict[str, Literal["anthropic", "openai"]] = {
+    AgentName.CLAUDE: "anthropic",
+    AgentName.CODEX: "openai",
 }
 
 

@@ -1,0 +1,82 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from access import audit
+from access.audit import Actor
+from botyard.core.doorbell import doorbell
+from botyard.core.errors import Refused
+from botyard.core.text import count, storable
+from sessions import hints
+from sessions.models import Attachment, Session, Turn
+from sessions.signals import session_noticed
+
+MAX_WAITING = 50
+MAX_PROMPT = 1_000_000
+
+
+def submit(session: Session, prompt: str, origin: str, **fields: Any) -> tuple[Turn, list[Turn]]:
+    """Queue a turn. Returns it, and the unfinished turns that are ahead of it."""
+    if len(prompt) > MAX_PROMPT:
+        raise Refused(f"That is over {MAX_PROMPT:,} characters; send it as a file instead.")
+    unfinished = Turn.objects.filter(session=session, state__in=Turn.OPEN)
+    ahead = list(unfinished.only("state", "not_before").order_by("pk"))
+    if sum(turn.state in Turn.WAITING for turn in ahead) >= MAX_WAITING:
+        raise Refused(
+            f"{MAX_WAITING} messages are already waiting, so this one was not accepted. "
+            "Send it again when they have run, or /stop."
+        )
+    turn = Turn.objects.create(session=session, prompt=storable(prompt), origin=origin, **fields)
+    hints.ring(session)
+    return turn, ahead
+
+
+@transaction.atomic
+def prepared(turn: Turn, prompt: str, attachments: Sequence[Attachment] = ()) -> bool:
+    """Let a turn that was holding its place run. False if it was dropped meanwhile."""
+    ready = Turn.objects.filter(pk=turn.pk, state=Turn.State.PREPARING).update(
+        state=Turn.State.QUEUED, prompt=storable(prompt), has_attachments=bool(attachments)
+    )
+    if ready:
+        Attachment.objects.bulk_create(attachments)
+        hints.ring(turn.session)
+    return bool(ready)
+
+
+@transaction.atomic
+def drop(session: Session, which: QuerySet[Turn] | None = None) -> int:
+    """Give up turns that have not started. Telling their senders is up to the caller."""
+    _lock(session)
+    waiting = (session.turns.all() if which is None else which).filter(state__in=Turn.WAITING)
+    Attachment.objects.filter(turn__in=waiting).delete()
+    dropped = waiting.update(state=Turn.State.DROPPED, ended_at=timezone.now())
+    if dropped and which is not None:
+        hints.ring(session)
+    return dropped
+
+
+@transaction.atomic
+def stop(
+    actor: Actor, session: Session, which: QuerySet[Turn] | None = None, *, quiet: bool = False
+) -> bool:
+    """Interrupt what runs and drop what waits, and say so. False if there was nothing."""
+    dropped = drop(session, which)
+    running = (session.turns.all() if which is None else which).filter(state=Turn.State.RUNNING)
+    if ids := list(running.values_list("pk", flat=True)):
+        running.update(stopping=True, **({"quiet": True} if quiet else {}))
+        doorbell.ring(hints.STOP, session.pk, ids)
+    if not (ids or dropped):
+        return False
+    audit.record(actor, session.tenant_id, "session.stopped", session)
+    if not quiet:
+        text = f"Stopped, and dropped {count(dropped, 'waiting message')}." if dropped else "Stopped."
+        session_noticed.send(Session, session=session, text=text, urgent=True)
+    return True
+
+
+def _lock(session: Session) -> None:
+    """Keeps the session's node from starting a turn while this transaction looks at them."""
+    Session.objects.select_for_update(no_key=True).filter(pk=session.pk).exists()

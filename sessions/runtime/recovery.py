@@ -1,0 +1,47 @@
+"""Settling whatever a session's previous agent left unfinished."""
+
+from django.db import transaction
+
+from botyard.core import leases
+from sessions.actions import approvals
+from sessions.models import Session, Turn
+from sessions.runtime import faults, store
+from sessions.signals import session_noticed
+
+MAX_ATTEMPTS = 3
+
+
+@transaction.atomic
+def recover(session_id: int) -> Session:
+    session = store.lock(session_id)
+    approvals.withdraw(session.approvals.all())
+    for turn in session.turns.filter(state=Turn.State.RUNNING):
+        _settle(turn)
+    for errand in session.errands.filter(started=True):
+        text = f"A restart cut off /{errand.name}. Check what it did before you send it again."
+        session_noticed.send(Session, session=session, text=text)
+        errand.delete()
+    if session.background:
+        text = "A restart ended the agent's background work: " + "; ".join(session.background)
+        session_noticed.send(Session, session=session, text=text)
+        leases.fence(Session, session_id, background=[])
+    return session
+
+
+def _settle(turn: Turn) -> None:
+    if turn.stopping:
+        store.end(turn, Turn.State.STOPPED, "")
+    elif turn.tools_ran or turn.origin == Turn.Origin.AGENT:
+        store.end(turn, Turn.State.CUT, faults.CUT_OFF)
+    elif turn.attempts >= MAX_ATTEMPTS:
+        store.end(turn, Turn.State.FAILED, faults.GAVE_UP)
+    else:
+        turn.state = Turn.State.QUEUED
+        turn.save(update_fields=["state"])
+
+
+@transaction.atomic
+def hand_over(session_id: int) -> None:
+    """Tell people at once what an orderly exit cut off, and let another node take over."""
+    recover(session_id)
+    leases.release(Session, session_id)

@@ -1,0 +1,91 @@
+"""What a node writes about a running turn. Each write is fenced by the session's lease."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from botyard.core import leases
+from sessions.agents.events import TurnEnded
+from sessions.models import Session, Step, Turn
+from sessions.signals import session_noticed, turn_ended, turn_progressed
+
+StepFields = Mapping[str, Any]
+
+
+def load(session_id: int) -> Session:
+    return _get(leases.held(Session), session_id)
+
+
+def lock(session_id: int) -> Session:
+    return _get(leases.held(Session).select_for_update(of=["self"], no_key=True), session_id)
+
+
+def _get(sessions: QuerySet[Session], session_id: int) -> Session:
+    try:
+        return sessions.select_related("workspace", "tenant").get(pk=session_id)
+    except Session.DoesNotExist:
+        raise leases.LeaseLost from None
+
+
+@transaction.atomic
+def note_tools(session_id: int, conversation: str) -> None:
+    """From here on, the running turn must not be run a second time."""
+    _touch(session_id, conversation)
+    Turn.objects.filter(session=session_id, state=Turn.State.RUNNING).update(tools_ran=True)
+
+
+@transaction.atomic
+def progress(turn: Turn, steps: Sequence[StepFields]) -> None:
+    _touch(turn.session_id, turn.conversation)
+    if turn.tools_ran:
+        Turn.objects.filter(pk=turn.pk).update(tools_ran=True)
+    turn.refresh_from_db(fields=["quiet"])
+    turn_progressed.send(Turn, turn=turn, steps=_save_steps(turn, steps))
+
+
+@transaction.atomic
+def finish(
+    turn: Turn, steps: Sequence[StepFields], ended: TurnEnded, state: str, notice: str
+) -> None:
+    context = {"context_tokens": ended.context_tokens, "context_limit": ended.context_limit}
+    _touch(turn.session_id, turn.conversation, **(context if ended.context_tokens else {}))
+    turn.checkpoint = ended.checkpoint
+    end(turn, state, notice, steps)
+
+
+def end(turn: Turn, state: str, notice: str, steps: Sequence[StepFields] = ()) -> None:
+    turn.state, turn.notice, turn.ended_at = state, notice, timezone.now()
+    fields = ("state", "notice", "ended_at", "conversation", "checkpoint")
+    row = Turn.objects.filter(pk=turn.pk, state=Turn.State.RUNNING)
+    changes = {name: getattr(turn, name) for name in fields}
+    if not row.filter(stopping=False).update(**changes):
+        if not row.update(**changes):
+            return
+        # Whoever stopped it may also have silenced it.
+        turn.refresh_from_db(fields=["quiet", "stopping"])
+    if turn.has_attachments:
+        turn.attachments.all().delete()
+    turn_ended.send(Turn, turn=turn, steps=_save_steps(turn, steps))
+
+
+@transaction.atomic
+def notice(session_id: int, text: str) -> None:
+    session_noticed.send(Session, session=lock(session_id), text=text)
+
+
+def _touch(session_id: int, conversation: str, **changes: Any) -> None:
+    if conversation:
+        changes.update(conversation=conversation, resume_at="")
+    leases.fence(Session, session_id, active_at=timezone.now(), **changes)
+
+
+def _save_steps(turn: Turn, steps: Sequence[StepFields]) -> list[Step]:
+    return Step.objects.bulk_create(
+        [Step(turn=turn, **fields) for fields in steps],
+        update_conflicts=True,
+        unique_fields=["turn", "key"],
+        update_fields=["state", "text", "output"],
+    )
