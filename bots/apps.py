@@ -1,5 +1,20 @@
+from importlib import import_module
+
 from django.apps import AppConfig
+
+REGISTERING = (
+    "chat.answers",
+    "chat.approvals",
+    "chat.membership",
+    "inbox",
+    "own_login",
+)
 
 
 class BotsConfig(AppConfig):
     name = "bots"
+
+    def ready(self) -> None:
+        """Importing a module registers its signal receivers, buttons, errands and tools."""
+        for module in REGISTERING:
+            import_module(f"bots.{module}")

@@ -58,6 +58,7 @@ APPROVAL_SECONDS = _number("APPROVAL_SECONDS", 900)
 STALL_SECONDS = _number("STALL_SECONDS", 1800)
 IDLE_SECONDS = _number("IDLE_SECONDS", 900)
 MAX_SESSIONS = _number("MAX_SESSIONS", 100)
+ROLES = env.list("ROLES", default=["web", "bots", "sessions", "voice"])
 
 # Keys
 

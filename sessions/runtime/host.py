@@ -74,16 +74,17 @@ class SessionHost:
         self._end_stalled()
         self._evict()
 
-    async def drain(self, seconds: float) -> None:
+    def drain(self) -> bool:
+        """Start no more turns, and say whether every session has been let go."""
         self._draining = True
         for runner in self.runners.values():
             runner.leave()
-        await self._tasks.wait(seconds)
+        return not self._tasks
 
     async def close(self) -> None:
+        self._draining = True
         await self._tasks.close()
-        if self._hosting:
-            await self._gateway.stop()
+        await self._gateway.stop()
 
     def _tell(self, method: Callable[..., None], session_id: int, *args: object) -> bool:
         if runner := self.runners.get(session_id):
@@ -92,7 +93,7 @@ class SessionHost:
 
     def _place(self, session_id: int, host: str) -> bool:
         queue = tasks.queue_for(host if settings.CLUSTERED else "")
-        if not self._tell(SessionRunner.wake, session_id):
+        if not self._tell(SessionRunner.wake, session_id) and not self._draining:
             self._placer.place(tasks.start_session, session_id, queue)
         return True
 

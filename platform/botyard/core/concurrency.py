@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -70,9 +71,9 @@ class Backoff:
     def reset(self) -> None:
         self._next = self._first
 
-    async def sleep(self) -> None:
+    async def sleep(self, at_most: float = math.inf) -> None:
         seconds, self._next = self._next, min(self._next * 2, self._longest)
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(min(seconds, at_most))
 
 
 class Bucket:
@@ -94,6 +95,9 @@ class Bucket:
             return False
         self._level -= 1
         return True
+
+    def withhold(self, seconds: float) -> None:
+        self._level, self._at = 1 - seconds * self._rate, time.monotonic()
 
     async def wait(self) -> None:
         while not self.take():  # noqa: ASYNC110

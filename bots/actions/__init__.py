@@ -1,0 +1,1 @@
+"""One function for each change to a bot. The admin, commands and chat all call these."""

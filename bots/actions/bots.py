@@ -1,0 +1,97 @@
+from django.db import transaction
+from django.db.models import F
+
+from access import audit
+from access.audit import Actor
+from access.models import Policy, Tenant
+from bots import hints, inbox
+from bots.actions.tokens import Identity
+from bots.models import Bot
+from botyard.core.doorbell import doorbell
+from botyard.core.errors import Refused
+from botyard.core.text import count
+from sessions.actions import sessions
+from sessions.models import Turn
+
+
+@transaction.atomic
+def add_bot(actor: Actor, tenant: Tenant, name: str, identity: Identity) -> Bot:
+    tenant = Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
+    if tenant.bots.filter(name=name).exists():
+        raise Refused(f"There is already a bot named {name!r}; pick another name.")
+    if Bot.objects.filter(telegram_id=identity.telegram_id).exists():
+        raise Refused("That Telegram bot is already on this server; make another with @BotFather.")
+    if tenant.max_bots is not None and tenant.bots.count() >= tenant.max_bots:
+        raise Refused(
+            f"{tenant} may have {count(tenant.max_bots, 'bot')}; remove one, or ask the operator."
+        )
+    bot = Bot(
+        tenant=tenant,
+        name=name,
+        token=identity.token,
+        telegram_id=identity.telegram_id,
+        username=identity.username,
+    )
+    bot.clean_fields(exclude=["policy", "node", "offset", "polled_at"])
+    bot.policy = Policy.objects.create(tenant=tenant, name=name)
+    bot.save()
+    _changed(actor, bot, "bot.added", f"@{bot.username}")
+    return bot
+
+
+@transaction.atomic
+def change_bot(actor: Actor, bot: Bot, fields: list[str]) -> None:
+    """Store the named settings of `bot`, leaving alone the columns that its node writes."""
+    if Bot.objects.filter(tenant=bot.tenant_id, name=bot.name).exclude(pk=bot.pk).exists():
+        raise Refused(f"There is already a bot named {bot.name!r}; pick another name.")
+    bot.save(update_fields=fields)
+    Policy.objects.filter(pk=bot.policy_id).update(name=bot.name)
+    _changed(actor, bot, "bot.changed", ", ".join(fields))
+
+
+@transaction.atomic
+def replace_token(actor: Actor, bot: Bot, identity: Identity) -> None:
+    if identity.telegram_id != bot.telegram_id:
+        raise Refused("That token is another Telegram bot's; add it as a new bot instead.")
+    bot.token, bot.username, bot.problem = identity.token, identity.username, ""
+    bot.save(update_fields=["token", "username", "problem"])
+    restart(actor, bot, "bot.token_replaced")
+
+
+@transaction.atomic
+def restart(actor: Actor, bot: Bot, action: str = "bot.restarted") -> None:
+    """Have its node drop its connections to Telegram and start it afresh."""
+    Bot.objects.filter(pk=bot.pk).update(revision=F("revision") + 1)
+    _changed(actor, bot, action)
+
+
+@transaction.atomic
+def set_mode(actor: Actor, bot: Bot, mode: str, reason: str = "") -> None:
+    bot.mode = mode
+    bot.save(update_fields=["mode"])
+    _changed(actor, bot, f"bot.{mode}", reason)
+    if mode == Bot.Mode.LOCKED:
+        kill_agents(actor, bot)
+    elif mode == Bot.Mode.AWAKE:
+        inbox.deliver_waiting(bot.pk)
+
+
+def kill_agents(actor: Actor, bot: Bot, *, quiet: bool = False) -> None:
+    at_work = Turn.objects.filter(state__in=Turn.OPEN).values("session")
+    for session in bot.sessions.exclude(node=None) | bot.sessions.filter(pk__in=at_work):
+        sessions.kill(actor, session, quiet=quiet)
+
+
+@transaction.atomic
+def remove_bot(actor: Actor, bot: Bot) -> None:
+    """Its workspaces, transcripts and usage stay."""
+    kill_agents(actor, bot, quiet=True)
+    _changed(actor, bot, "bot.removed")
+    policy = bot.policy
+    bot.delete()
+    policy.delete()
+
+
+def _changed(actor: Actor, bot: Bot, action: str, detail: str = "") -> None:
+    audit.record(actor, bot.tenant_id, action, bot, detail)
+    doorbell.ring(hints.CHANGED, bot.pk)

@@ -1,0 +1,1 @@
+"""Chat commands. `table` lists them all."""

@@ -1,0 +1,55 @@
+from bots.chat import conversation
+from bots.chat.visit import Visit
+from bots.models import Bot, Incoming
+from botyard.core.text import count
+from sessions.actions import turns
+from sessions.models import Approval, Session, Turn
+
+
+def start(visit: Visit, argument: str) -> None:
+    visit.say(f"{_connection(visit)}\nSend a message to put it to work, or /help.")
+
+
+def new(visit: Visit, argument: str) -> None:
+    conversation.leave(visit.actor, visit.chat)
+    visit.say("Your next message starts a new session.")
+
+
+def stop(visit: Visit, argument: str) -> None:
+    # Not only the current session: one in the bot's previous workspace may still be at work.
+    here = visit.bot.sessions.filter(address=visit.chat.address)
+    at_work = here.filter(pk__in=Turn.objects.filter(state__in=Turn.OPEN).values("session"))
+    if not sum(turns.stop(visit.actor, session) for session in at_work):
+        visit.say("Nothing is running.", urgent=True)
+
+
+def status(visit: Visit, argument: str) -> None:
+    bot, lines = visit.bot, [_connection(visit)]
+    if bot.mode != Bot.Mode.AWAKE:
+        lines.append(f"The bot is {bot.mode}.")
+    lines.append(_activity(visit.chat.session) if visit.chat.session else "Idle, with no session.")
+    if kept := bot.inbox.filter(state=Incoming.State.WAITING, chat_id=visit.chat.chat_id).count():
+        lines.append(f"Keeping {count(kept, 'message')} for later.")
+    if bot.problem and visit.is_owner:
+        lines.append(bot.problem)
+    visit.say("\n".join(lines), urgent=True)
+
+
+def _connection(visit: Visit) -> str:
+    if not visit.bot.workspace:
+        return f"Connected to {visit.bot.holder or 'nothing: messages wait'}."
+    workspace = conversation.workspace_of(visit.bot, visit.chat)
+    return (
+        f"{workspace.get_agent_display()} in workspace {workspace} "
+        f"({workspace.confinement}, shell {workspace.shell})."
+    )
+
+
+def _activity(session: Session) -> str:
+    states = list(session.turns.filter(state__in=Turn.OPEN).values_list("state", flat=True))
+    doing = "Working" if Turn.State.RUNNING in states else "Idle"
+    if session.approvals.filter(state=Approval.State.PENDING).exists():
+        doing = "Waiting for an approval"
+    if queued := sum(state in Turn.WAITING for state in states):
+        doing += f", with {count(queued, 'message')} queued"
+    return "\n".join([f"{doing}.", *(f"In the background: {task}" for task in session.background)])

@@ -1,0 +1,68 @@
+"""Where an allowed person's message goes: to a command, to an agent, or to wait."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from bots.chat import buttons, intake
+from bots.chat.commands import table
+from bots.chat.visit import Visit
+from bots.models import Bot, Incoming
+from bots.outbox import button
+from bots.telegram.updates import Message
+from botyard.core.errors import Refused
+from sessions.actions.turns import MAX_WAITING
+
+TOO_OLD = timedelta(minutes=20)
+
+RELEASED = "This bot is not connected to a workspace. Your messages are kept until it is."
+ASLEEP = "This bot is asleep. Your messages are kept until it is woken in the admin."
+
+
+def route(visit: Visit, row: Incoming, *, however_old: bool = False) -> None:
+    message, bot = visit.update, visit.bot
+    assert isinstance(message, Message)
+    if message.edited:
+        visit.reply("An edit does not reach the agent. Send it as a new message.", silent=True)
+        return
+    typed = table.find(message)
+    if typed and typed.command.instant:
+        typed.run(visit)
+    elif bot.mode == Bot.Mode.LOCKED:
+        raise Refused(buttons.LOCKED)
+    elif bot.mode == Bot.Mode.ASLEEP or not bot.holder:
+        _wait(visit, row, RELEASED if bot.mode != Bot.Mode.ASLEEP else ASLEEP)
+    elif not however_old and timezone.now() - message.date > TOO_OLD:
+        _hold(visit, row)
+    elif typed:
+        typed.run(visit)
+    else:
+        intake.take(visit, message)
+
+
+def held_key(row: Incoming) -> str:
+    return f"held:{row.pk}"
+
+
+def _wait(visit: Visit, row: Incoming, reason: str) -> None:
+    waiting = visit.bot.inbox.filter(state=Incoming.State.WAITING, chat_id=row.chat_id).count()
+    if waiting >= MAX_WAITING:
+        raise Refused(
+            f"{MAX_WAITING} messages are already waiting, so this one was not kept. "
+            "Send it again once the bot is back at work."
+        )
+    _set_state(row, Incoming.State.WAITING)
+    if not waiting:
+        visit.say(reason)
+
+
+def _hold(visit: Visit, row: Incoming) -> None:
+    _set_state(row, Incoming.State.HELD)
+    choices = [button("Run now", "held", row.pk, "run"), button("Discard", "held", row.pk, "drop")]
+    text = "This message is over 20 minutes old, so it was held rather than run."
+    visit.reply(text, key=held_key(row), buttons=[choices])
+
+
+def _set_state(row: Incoming, state: str) -> None:
+    row.state = state
+    row.save(update_fields=["state"])

@@ -1,0 +1,139 @@
+"""Storing updates, and acting on each in the transaction that stores it.
+
+That is what makes input run once: an update and its effects are kept together or not at all.
+"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import IntegrityError, InterfaceError, OperationalError, transaction
+from django.db.models import F
+from django.utils import timezone
+
+from bots.chat import buttons, gate, membership, routing
+from bots.chat.visit import Visit
+from bots.models import Bot, Incoming
+from bots.telegram import updates
+from botyard.core import leases
+from botyard.core.errors import Refused
+from botyard.core.text import storable
+
+FAILED = "Botyard hit an error of its own with this, which is in its log. Send it again."
+
+Raw = dict[str, Any]
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def receive(bot_id: int, batch: Sequence[Raw], offset: int) -> None:
+    """Store what a poll returned. Only then may the next poll, with `offset`, confirm it."""
+    leases.fence(Bot, bot_id, offset=offset, polled_at=timezone.now())
+    accept(load(bot_id), batch)
+
+
+def load(bot_id: int) -> Bot:
+    return Bot.objects.select_related("policy", "claim__workspace").defer("token").get(pk=bot_id)
+
+
+def accept(bot: Bot, batch: Sequence[Raw]) -> None:
+    """The caller's transaction holds the bot's row."""
+    for raw in batch:
+        with _contained(None):
+            _accept(bot, raw)
+
+
+def _accept(bot: Bot, raw: Raw) -> None:
+    match update := updates.parse(raw):
+        case updates.Message() | updates.Press():
+            # Strangers are not stored, so they cannot fill the table.
+            if (visit := gate.admit(bot, update)) and (row := _store(visit, raw)):
+                _act(visit, row)
+        case None:
+            pass
+        case _:
+            membership.note(bot, update)
+
+
+def _store(visit: Visit, raw: Raw) -> Incoming | None:
+    """None for an update that was delivered before."""
+    same_id = Incoming.objects.filter(bot=visit.bot, update_id=raw["update_id"])
+    row = Incoming(
+        bot=visit.bot, update_id=raw["update_id"], chat_id=visit.chat.chat_id, payload=_clean(raw)
+    )
+    try:
+        with transaction.atomic():
+            row.save()
+    except IntegrityError:
+        if same_id.get().payload == row.payload:
+            return None
+        # Telegram's numbering can start again, so the id alone proves nothing.
+        same_id.update(update_id=-F("pk"))
+        row.save()
+    return row
+
+
+def _clean(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _clean(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clean(item) for item in value]
+    return storable(value) if isinstance(value, str) else value
+
+
+def _act(visit: Visit, row: Incoming, *, however_old: bool = False) -> None:
+    with _contained(visit):
+        if isinstance(visit.update, updates.Press):
+            buttons.press(visit, visit.update)
+        else:
+            routing.route(visit, row, however_old=however_old)
+
+
+@contextmanager
+def _contained(visit: Visit | None) -> Iterator[None]:
+    """One update's failure undoes its own effects only, and its sender is told."""
+    try:
+        with transaction.atomic():
+            yield
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception as error:
+        if not isinstance(error, Refused):
+            logger.exception("Could not act on an update")
+        if visit:
+            visit.reply(str(error) if isinstance(error, Refused) else FAILED)
+
+
+@transaction.atomic
+def deliver_waiting(bot_id: int) -> None:
+    """Try again whatever waited for a claim or for the bot to wake, in order."""
+    Bot.objects.select_for_update(no_key=True).filter(pk=bot_id).exists()
+    bot = load(bot_id)
+    for row in bot.inbox.filter(state=Incoming.State.WAITING).order_by("pk"):
+        _redeliver(bot, row)
+
+
+def _redeliver(bot: Bot, row: Incoming, *, however_old: bool = False) -> None:
+    row.state = Incoming.State.DONE
+    row.save(update_fields=["state"])
+    message = updates.parse(row.payload)
+    # Its sender may have been revoked since.
+    if isinstance(message, updates.Message) and (visit := gate.readmit(bot, message)):
+        _act(visit, row, however_old=however_old)
+
+
+@buttons.on_press("held")
+def settle_held(visit: Visit, row_id: int, choice: str) -> str:
+    held = visit.bot.inbox.filter(state=Incoming.State.HELD, chat_id=visit.chat.chat_id)
+    if not (row := held.filter(pk=row_id).first()):
+        return "That message was already dealt with."
+    if row.payload["message"]["from"]["id"] != visit.person.telegram_id:
+        visit.require_owner("run someone else's message")
+    visit.say("Running it now." if choice == "run" else "Discarded.", key=routing.held_key(row))
+    if choice == "run":
+        _redeliver(visit.bot, row, however_old=True)
+    else:
+        held.filter(pk=row.pk).update(state=Incoming.State.DONE)
+    return ""

@@ -1,0 +1,24 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from access.actions import pairing
+from access.audit import COMMAND_LINE
+from access.models import Allowed
+from botyard.core import commands
+
+
+class Command(commands.Command):
+    help = "Let in the person who was given this pairing code."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("code")
+        parser.add_argument(
+            "--role",
+            choices=Allowed.Role.values,
+            default="",
+            help="By default a bot's first person is an owner, and later ones are guests.",
+        )
+
+    def handle(self, *args: Any, code: str, role: str, **options: Any) -> None:
+        entry = pairing.approve(COMMAND_LINE, pairing.by_code(pairing.waiting(), code), role)
+        self.stdout.write(commands.printable(f"Paired {entry}."))

@@ -1,0 +1,116 @@
+"""Writing to the outbox. What is written here is sent once the transaction commits."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypedDict, Unpack
+
+from django.db.models import F, QuerySet
+
+from bots import hints
+from bots.models import Outgoing
+from bots.telegram.address import NOWHERE, Address
+from bots.telegram.rendering import Chunk, Part, compose
+from botyard.core.doorbell import doorbell
+
+
+class Button(NamedTuple):
+    label: str
+    data: str
+
+
+def button(label: str, *route: object) -> Button:
+    """`route` is the name of a press handler, then its arguments: 64 bytes in all."""
+    return Button(label, ":".join(map(str, route)))
+
+
+Keyboard = Sequence[Sequence[Button]]
+
+
+class Options(TypedDict, total=False):
+    key: str
+    """Names the first message. Sending under the same name again edits that message."""
+    preview: bool
+    """It will be replaced, so it may wait or be skipped, and never overwrites a final text."""
+    buttons: Keyboard
+    reply_to: int | None
+    silent: bool
+    urgent: bool
+
+
+def say(bot_id: int, address: Address, *parts: Part, **options: Unpack[Options]) -> None:
+    """Send one of our own messages. A plain string is never read as markup."""
+    send(bot_id, address, compose(*parts), **options)
+
+
+def send(
+    bot_id: int, address: Address, chunks: Sequence[Chunk], **options: Unpack[Options]
+) -> None:
+    if not chunks:
+        return
+    priority = Outgoing.Priority.URGENT if options.get("urgent") else Outgoing.Priority.NORMAL
+    rows = [
+        _row(bot_id, address, params=_params(chunk, options), priority=priority) for chunk in chunks
+    ]
+    first = rows[0]
+    first.key, first.final = options.get("key", ""), not options.get("preview")
+    first.params |= replying(options.get("reply_to"))
+    if buttons := options.get("buttons"):
+        keyboard = [[{"text": b.label, "callback_data": b.data} for b in row] for row in buttons]
+        rows[-1].params["reply_markup"] = {"inline_keyboard": keyboard}
+    if first.key and _rewrite(first):
+        rows.pop(0)
+    Outgoing.objects.bulk_create(rows)
+    doorbell.ring(hints.OUTBOX, bot_id, address.chat_id)
+
+
+def call(
+    bot_id: int, method: str, params: dict[str, Any], address: Address = NOWHERE, **fields: Any
+) -> None:
+    """Any other call. With an address it names that chat, and keeps its place in its order."""
+    _row(bot_id, address, method=method, params=params, **fields).save()
+    doorbell.ring(hints.OUTBOX, bot_id, address.chat_id)
+
+
+def replying(message_id: int | None) -> dict[str, Any]:
+    if not message_id:
+        return {}
+    return {"reply_parameters": {"message_id": message_id, "allow_sending_without_reply": True}}
+
+
+def addresses_of(bot_id: int, key: str) -> list[Address]:
+    """Everywhere that a message was sent under this name."""
+    rows = Outgoing.objects.filter(bot=bot_id, key=key).values_list("chat_id", "thread_id")
+    return [Address(*row) for row in rows]
+
+
+def unsent(bot_id: int, chat_id: int) -> QuerySet[Outgoing]:
+    states = (Outgoing.State.PENDING, Outgoing.State.PARKED)
+    return Outgoing.objects.filter(bot=bot_id, chat_id=chat_id, state__in=states)
+
+
+def _row(bot_id: int, address: Address, **fields: Any) -> Outgoing:
+    return Outgoing(bot_id=bot_id, chat_id=address.chat_id, thread_id=address.thread_id, **fields)
+
+
+def _params(chunk: Chunk, options: Options) -> dict[str, Any]:
+    params = {**chunk.params(), "link_preview_options": {"is_disabled": True}}
+    if options.get("silent"):
+        params["disable_notification"] = True
+    return params
+
+
+def _rewrite(new: Outgoing) -> bool:
+    """Put new content in the row that has this key, if there is one."""
+    named = Outgoing.objects.filter(bot=new.bot_id, key=new.key, chat_id=new.chat_id)
+    old = named.only("params", "final", "message_id").first()
+    if old is None:
+        return False
+    if new.final or not (old.final or old.params == new.params):
+        previewing = not new.final and old.message_id
+        (named if new.final else named.filter(final=False)).update(
+            params=new.params,
+            final=new.final,
+            priority=Outgoing.Priority.PREVIEW if previewing else new.priority,
+            state=Outgoing.State.PENDING,
+            version=F("version") + 1,
+        )
+    return True

@@ -1,0 +1,1 @@
+"""What a node does for the bots that it holds."""

@@ -1,0 +1,86 @@
+"""One outbox row's way to Telegram, and the record of how it went."""
+
+import logging
+from typing import Any
+
+from django.db import transaction
+
+from bots import outbox
+from bots.models import Bot, Outgoing
+from bots.telegram import errors
+from bots.telegram.address import Address
+from bots.telegram.client import Client
+from botyard.core import leases
+
+FILE_FIELDS = {"sendDocument": "document", "sendPhoto": "photo", "sendVoice": "voice"}
+EDITABLE = ("text", "entities", "link_preview_options", "reply_markup")
+
+logger = logging.getLogger(__name__)
+
+
+def next_row(bot_id: int, chat_id: int) -> Outgoing | None:
+    pending = Outgoing.objects.filter(state=Outgoing.State.PENDING, bot=bot_id, chat_id=chat_id)
+    return pending.order_by("priority", "pk").first()
+
+
+@transaction.atomic
+def record(row: Outgoing) -> Outgoing | None:
+    """Store how a row ended, unless it was rewritten meanwhile. Returns the chat's next row."""
+    leases.fence(Bot, row.bot_id)
+    this = Outgoing.objects.filter(pk=row.pk)
+    if not this.filter(version=row.version).update(
+        state=row.state, message_id=row.message_id, file=None
+    ):
+        this.update(message_id=row.message_id)
+    elif row.state == Outgoing.State.FAILED and row.file_name:
+        address = Address(row.chat_id, row.thread_id)
+        outbox.say(row.bot_id, address, f"Telegram refused {row.file_name}. Ask for it zipped.")
+    return next_row(row.bot_id, row.chat_id)
+
+
+async def deliver(client: Client, row: Outgoing) -> None:
+    """Make the call, plainer each time that Telegram refuses it, and set the row's state."""
+    while True:
+        leases.holder.check()
+        try:
+            result = await _call(client, row)
+        except errors.Rejected as error:
+            if error.says("not modified"):
+                break
+            if _simplify(row, error):
+                continue
+            level = logging.WARNING if row.chat_id else logging.DEBUG
+            logger.log(level, "Telegram refused %s: %s", row, error)
+            row.state = Outgoing.State.FAILED
+            return
+        if isinstance(result, dict):
+            row.message_id = result.get("message_id")
+        break
+    row.state = Outgoing.State.SENT
+
+
+async def _call(client: Client, row: Outgoing) -> Any:
+    if row.message_id:
+        edit = {name: row.params[name] for name in EDITABLE if name in row.params}
+        target = {"chat_id": row.chat_id, "message_id": row.message_id}
+        return await client.call("editMessageText", edit | target)
+    params = {"chat_id": row.chat_id or None, "message_thread_id": row.thread_id or None}
+    params = {name: value for name, value in (params | row.params).items() if value is not None}
+    if row.file is None:
+        return await client.call(row.method, params)
+    field = FILE_FIELDS[row.method]
+    return await client.upload(row.method, params, field, row.file_name, bytes(row.file))
+
+
+def _simplify(row: Outgoing, error: errors.Rejected) -> bool:
+    """Give up one more nicety, so that the content still arrives. False if none is left."""
+    if row.message_id and (error.says("to edit not found") or error.says("can't be edited")):
+        row.message_id = None
+    elif row.thread_id and (error.says("thread not found") or error.says("topic")):
+        row.thread_id = 0
+    elif row.method in ("sendPhoto", "sendVoice"):
+        row.method = "sendDocument"
+    else:
+        niceties = ("entities", "reply_parameters", "reply_markup")
+        return any(row.params.pop(name, None) for name in niceties)
+    return True

@@ -1,0 +1,127 @@
+"""All the bots that this node holds."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from django.utils import timezone
+
+from access.models import Pairing
+from bots import hints, tasks
+from bots.chat import menu
+from bots.models import Bot, Outgoing
+from bots.runtime.runner import BotRunner
+from botyard.core import leases
+from botyard.core.concurrency import Tasks, Wakeup, supervise
+from botyard.core.db import db
+from botyard.core.doorbell import doorbell
+from botyard.core.placement import Placer
+from sessions import hints as session_hints
+
+# Polls that bring nothing are recorded together, so that idle bots cost few writes.
+RECORD_POLLS_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    held: dict[int, int]
+    """The revision of each bot that this node should run."""
+    unowned: list[int]
+    unsent: list[tuple[int, int]]
+    strangers: list[int]
+
+
+class BotHost:
+    def __init__(self, placer: Placer, on_adopted: Callable[[Bot], None]) -> None:
+        self.runners: dict[int, BotRunner] = {}
+        self._placer = placer
+        self._on_adopted = on_adopted
+        self._tasks = Tasks()
+        self._changed = Wakeup()
+        self._sweeping = asyncio.Lock()
+        self._polled: set[int] = set()
+        self._record_at = 0.0
+        self._draining = False
+
+    def start(self) -> None:
+        doorbell.listen(hints.CHANGED, self._note_change)
+        doorbell.listen(hints.OUTBOX, partial(self._tell, BotRunner.send))
+        doorbell.listen(hints.STRANGER, partial(self._tell, BotRunner.greet))
+        doorbell.listen(session_hints.PREVIEW, partial(self._tell, BotRunner.preview))
+        self._tasks.spawn(supervise(self._sweep_on_change))
+
+    async def sweep(self) -> None:
+        async with self._sweeping:
+            survey = await db(_survey)
+            if not self._draining:
+                await self._reconcile(survey.held)
+                for bot_id in survey.unowned:
+                    self._placer.place(tasks.adopt_bot, bot_id, tasks.QUEUE)
+            for bot_id, chat_id in survey.unsent:
+                self._tell(BotRunner.send, bot_id, chat_id)
+            for bot_id in survey.strangers:
+                self._tell(BotRunner.greet, bot_id)
+            if self._polled and time.monotonic() > self._record_at:
+                self._record_at = time.monotonic() + RECORD_POLLS_SECONDS
+                polled = list(self._polled)
+                self._polled.clear()
+                await db(leases.held(Bot).filter(pk__in=polled).update, polled_at=timezone.now())
+
+    async def drain(self, seconds: float) -> None:
+        """Stop receiving, and give what is unsent a moment to go."""
+        self._draining = True
+        for runner in self.runners.values():
+            runner.stop_receiving()
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and any(r.sending for r in self.runners.values()):  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
+
+    async def close(self) -> None:
+        self._draining = True
+        await self._tasks.close()
+        async with self._sweeping:
+            await self._reconcile({})
+
+    def _tell(self, method: Callable[..., None], bot_id: int, *args: object) -> bool:
+        if runner := self.runners.get(bot_id):
+            method(runner, *args)
+        return runner is not None
+
+    def _note_change(self, bot_id: int) -> bool:
+        self._changed.set()
+        return bot_id in self.runners
+
+    async def _sweep_on_change(self) -> None:
+        await self._changed.wait()
+        await self.sweep()
+
+    async def _reconcile(self, held: dict[int, int]) -> None:
+        for bot_id, runner in list(self.runners.items()):
+            if held.get(bot_id) != runner.revision or runner.failed:
+                await self.runners.pop(bot_id).close()
+        if new := held.keys() - self.runners.keys():
+            for bot in await db(self._adopt, new):
+                self.runners[bot.pk] = BotRunner(bot, self._polled)
+            self._record_at = 0
+
+    def _adopt(self, ids: set[int]) -> list[Bot]:
+        bots = list(leases.held(Bot).filter(pk__in=ids).select_related("policy"))
+        for bot in bots:
+            menu.publish(bot)
+            self._on_adopted(bot)
+        return bots
+
+
+def _survey() -> Survey:
+    running = Bot.objects.exclude(mode=Bot.Mode.PAUSED).order_by()
+    here = running.filter(node=leases.holder.node_id)
+    unsent = Outgoing.objects.filter(state=Outgoing.State.PENDING)
+    owed = Pairing.objects.filter(asked_at__isnull=False, denied=False)
+    return Survey(
+        held=dict(here.values_list("pk", "revision")),
+        unowned=list(running.filter(node=None).values_list("pk", flat=True)),
+        unsent=list(unsent.values_list("bot", "chat_id").distinct()),
+        strangers=list(owed.values_list("policy__bot", flat=True).distinct()),
+    )

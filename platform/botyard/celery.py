@@ -1,0 +1,48 @@
+"""The Celery app. Any worker of it is a node: `celery -A botyard.celery worker` will do."""
+
+import os
+from typing import Any
+
+import django
+from celery import Celery, signals
+from django.apps import apps
+from django.conf import settings
+from django.db import close_old_connections
+from kombu import Queue
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "botyard.settings")
+if not apps.ready:
+    django.setup()
+
+from botyard.node import roles
+from botyard.node.bootstep import NodeStep
+
+# Without Celery's Django fixup, which reopens the database for every task.
+app = Celery("botyard", fixups=[])
+app.conf.update(
+    broker_url=settings.REDIS_URL or "memory://",
+    broker_transport=None if settings.CLUSTERED else "botyard.broker:Transport",
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    task_ignore_result=True,
+    task_queues=[Queue(name) for name in roles.queues(settings.ROLES)],
+    task_default_queue=roles.CHORES,
+    worker_pool="threads",
+    worker_concurrency=4,
+    worker_prefetch_multiplier=1 if settings.CLUSTERED else 0,
+    worker_enable_remote_control=False,
+    worker_redirect_stdouts=False,
+)
+app.steps["worker"].add(NodeStep)
+app.set_default()
+
+
+@signals.setup_logging.connect
+def keep_django_logging(**kwargs: Any) -> None:
+    """With a receiver here, Celery leaves logging alone."""
+
+
+@signals.task_prerun.connect
+@signals.task_postrun.connect
+def return_connections(**kwargs: Any) -> None:
+    close_old_connections()
