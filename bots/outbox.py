@@ -48,7 +48,8 @@ def send(
         return
     priority = Outgoing.Priority.URGENT if options.get("urgent") else Outgoing.Priority.NORMAL
     rows = [
-        _row(bot_id, address, params=_params(chunk, options), priority=priority) for chunk in chunks
+        _row(bot_id, address, params=_params(chunk, options), priority=priority)
+        for chunk in chunks
     ]
     first = rows[0]
     first.key, first.final = options.get("key", ""), not options.get("preview")

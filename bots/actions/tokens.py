@@ -38,7 +38,9 @@ async def _ask_telegram(identity: Identity) -> Identity:
     try:
         me = await client.call("getMe")
     except Unauthorized:
-        raise Refused("Telegram does not accept that token; copy it again from @BotFather.") from None
+        raise Refused(
+            "Telegram does not accept that token; copy it again from @BotFather."
+        ) from None
     except TelegramError as error:
         raise Refused(f"The token could not be checked ({error}); try again.") from None
     finally:

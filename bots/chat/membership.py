@@ -25,7 +25,9 @@ def note(bot: Bot, update: updates.Update) -> None:
         case updates.Membership(present=True):
             reopen(bot.pk, update.chat_id)
         case updates.Membership():
-            close(bot.pk, update.chat_id, "blocked" if update.private else "removed from the group")
+            close(
+                bot.pk, update.chat_id, "blocked" if update.private else "removed from the group"
+            )
 
 
 @transaction.atomic

@@ -16,7 +16,9 @@ from sessions.models.workspaces import PROVIDERS, AgentName
 def add_workspace_options(parser: ArgumentParser) -> None:
     parser.add_argument("name")
     parser.add_argument("--tenant", default=DEFAULT_TENANT, help="Made if it is new.")
-    parser.add_argument("--dir", help="Where the agent works. By default Botyard makes a directory.")
+    parser.add_argument(
+        "--dir", help="Where the agent works. By default Botyard makes a directory."
+    )
     parser.add_argument("--git", help="An https:// repository to clone into it.")
     parser.add_argument("--agent", choices=AgentName.values)
     parser.add_argument("--confinement", choices=Workspace.Confinement.values)
@@ -45,5 +47,7 @@ def api_keys(options: dict[str, Any]) -> dict[str, str]:
     provider, keys = PROVIDERS[options["agent"] or AgentName.CLAUDE], dict(settings.GIVEN_KEYS)
     stored = Credential.objects.filter(tenant__name=options["tenant"], provider=provider)
     if not (keys[provider] or options["own_login"] or stored.exists()):
-        keys[provider] = ask_secret(f"{Credential.Provider(provider).label} API key (Enter to skip)")
+        keys[provider] = ask_secret(
+            f"{Credential.Provider(provider).label} API key (Enter to skip)"
+        )
     return keys

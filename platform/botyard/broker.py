@@ -21,7 +21,8 @@ class Channel(memory.Channel):
 class Transport(memory.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, **kwargs: Any) -> None:
+        assert self.cycle
         _published.clear()
         try:
             self.cycle.get(self._deliver)

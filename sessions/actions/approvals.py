@@ -32,7 +32,7 @@ def settle(actor: Actor, approval: Approval, state: str, reply: str = "") -> boo
         return False
     approval.state, approval.reply, approval.decided_by = state, reply, actor.name
     session = approval.session
-    # The summary is left out: reading transcripts takes a permission that the audit trail does not.
+    # Without the summary: more people may read the audit trail than may read transcripts.
     what = f"{approval.tool or approval.kind} in {session}"
     audit.record(actor, session.tenant_id, f"approval.{state}", approval, what)
     approval_changed.send(Approval, approval=approval)

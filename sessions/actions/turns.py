@@ -72,7 +72,9 @@ def stop(
         return False
     audit.record(actor, session.tenant_id, "session.stopped", session)
     if not quiet:
-        text = f"Stopped, and dropped {count(dropped, 'waiting message')}." if dropped else "Stopped."
+        text = (
+            f"Stopped, and dropped {count(dropped, 'waiting message')}." if dropped else "Stopped."
+        )
         session_noticed.send(Session, session=session, text=text, urgent=True)
     return True
 

@@ -58,8 +58,8 @@ def _check_rights(actor: Actor, workspace: Workspace, before: Workspace) -> None
 
 
 def _check_settings(workspace: Workspace) -> None:
-    if not registry.installed(workspace.agent):
-        raise Refused(f"{workspace.agent} is not installed; run `pip install '.[codex]'`.")
+    if problem := registry.missing(workspace.agent):
+        raise Refused(problem)
     if workspace.own_login and workspace.sandboxed:
         raise Refused("This machine's CLI login works only with host confinement; use a key.")
     if workspace.credential and workspace.credential.tenant_id != workspace.tenant_id:

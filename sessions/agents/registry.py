@@ -9,21 +9,24 @@ from sessions.agents.protocol import AgentError, AgentKind
 # For each agent: the package that carries its binary, and how to get that package.
 REQUIREMENTS = {
     "claude": ("claude_agent_sdk", "Reinstall Botyard to get claude-agent-sdk."),
-    "codex": ("codex_cli_bin", "Run `pip install 'botyard[codex]'`, then restart Botyard."),
+    "codex": (
+        "codex_cli_bin",
+        "Run `pip install '.[codex]'` in its checkout, then restart Botyard.",
+    ),
 }
 
 
-def installed(name: str) -> bool:
-    return name in REQUIREMENTS and find_spec(REQUIREMENTS[name][0]) is not None
+def missing(name: str) -> str:
+    """Why this agent cannot run here and what to do about it, or "". Imports nothing."""
+    if name not in REQUIREMENTS:
+        return f"There is no agent {name!r}. Choose {' or '.join(REQUIREMENTS)}."
+    package, advice = REQUIREMENTS[name]
+    return "" if find_spec(package) else f"{name.title()} is not installed. {advice}"
 
 
 def load(name: str) -> AgentKind:
     """Import an adapter. The first call can take a second, so keep it off the event loop."""
-    if name not in REQUIREMENTS:
-        choices = " or ".join(REQUIREMENTS)
-        raise AgentError(Fault.NOT_INSTALLED, f"There is no agent {name!r}. Choose {choices}.")
-    if not installed(name):
-        advice = REQUIREMENTS[name][1]
-        raise AgentError(Fault.NOT_INSTALLED, f"{name.title()} is not installed. {advice}")
+    if problem := missing(name):
+        raise AgentError(Fault.NOT_INSTALLED, problem)
     kind: AgentKind = import_module(f"sessions.agents.{name}").KIND
     return kind

@@ -305,9 +305,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "key",
-                    models.CharField(
-                        blank=True, help_text="Names a tool call or a text.", max_length=200
-                    ),
+                    models.CharField(help_text="Names the step within its turn.", max_length=200),
                 ),
                 (
                     "parent",
@@ -402,6 +400,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("prompt", models.TextField(blank=True)),
+                (
+                    "separator",
+                    models.CharField(
+                        default="\n\n",
+                        help_text="Goes before a message that is merged into it.",
+                        max_length=2,
+                    ),
+                ),
                 ("skill", models.CharField(blank=True, max_length=200)),
                 ("has_attachments", models.BooleanField(default=False)),
                 (

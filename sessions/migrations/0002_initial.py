@@ -130,6 +130,7 @@ class Migration(migrations.Migration):
             model_name="step",
             name="turn",
             field=models.ForeignKey(
+                db_index=False,
                 on_delete=django.db.models.deletion.CASCADE,
                 related_name="steps",
                 to="agent_sessions.turn",
@@ -270,6 +271,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="turn",
             index=models.Index(fields=["session", "state"], name="turns_of_a_session"),
+        ),
+        migrations.AddConstraint(
+            model_name="step",
+            constraint=models.UniqueConstraint(fields=("turn", "key"), name="step_key"),
         ),
         migrations.AddIndex(
             model_name="usage",

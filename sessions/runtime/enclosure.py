@@ -89,7 +89,9 @@ async def _clone(workspace: Workspace, launcher: Launcher) -> None:
         argv = ["env", "GIT_TERMINAL_PROMPT=0", "git", "clone", "-q", "--", workspace.git_url, "."]
         finished = await run(launcher, argv, timeout=CLONE_SECONDS)
     if finished.code:
-        cause = "it took too long" if finished.timed_out else one_line(redact(finished.output), 300)
+        cause = (
+            "it took too long" if finished.timed_out else one_line(redact(finished.output), 300)
+        )
         raise Refused(
             f"Could not clone {workspace.git_url} ({cause}). In the admin, check the workspace's "
             "git URL, its network setting and its GIT_TOKEN variable."

@@ -5,16 +5,13 @@ from typing import TYPE_CHECKING
 from django.db import transaction
 
 from botyard.core.db import db_patiently
-from botyard.core.errors import Refused
 from botyard.core.leases import LeaseLost
 from sessions import extensions
-from sessions.agents.protocol import AgentError
 from sessions.models import Errand
 from sessions.runtime import faults, store
 
 if TYPE_CHECKING:
     from sessions.runtime.runner import SessionRunner
-
 
 
 @transaction.atomic

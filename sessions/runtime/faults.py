@@ -14,7 +14,9 @@ CUT_OFF = (
     "Botyard was restarted in the middle of this turn. Some of the work may be done, "
     "so it was not run again."
 )
-GAVE_UP = "Botyard went down each time it tried this message. Send it again, or /new to start over."
+GAVE_UP = (
+    "Botyard went down each time it tried this message. Send it again, or /new to start over."
+)
 STALLED = "The agent did nothing for {minutes} minutes, so its turn was ended."
 INTERNAL = "Botyard hit an error of its own, which is in its log. Send your message again."
 CONTEXT_LOST = (
@@ -23,15 +25,15 @@ CONTEXT_LOST = (
 )
 
 _ADVICE = {
-    Fault.BAD_KEY: "The model API refused the API key. Replace it in the admin, under Credentials.",
-    Fault.NO_CREDIT: "The model account is out of credit. Top it up, then send your message again.",
+    Fault.BAD_KEY: "The model API refused the API key. Replace it in the admin's Credentials.",
+    Fault.NO_CREDIT: "The model account is out of credit. Top it up, then try again.",
     Fault.RATE_LIMITED: "The model API's rate limit was reached. Try again in a minute.",
-    Fault.OVERLOADED: "The model is overloaded. Try again in a minute, or pick another with /model.",
+    Fault.OVERLOADED: "The model is overloaded. Try again in a minute, or change /model.",
     Fault.UNREACHABLE: "The model API could not be reached. Check the network, then try again.",
     Fault.BAD_MODEL: "The model API does not offer this model. Pick another with /model.",
     Fault.CONTEXT_FULL: "The conversation is too long for the model. Send /compact or /new.",
     Fault.NO_TRANSCRIPT: "The conversation's transcript is missing. Send /new to start another.",
-    Fault.NOT_INSTALLED: "This agent is not installed: {detail}",
+    Fault.NOT_INSTALLED: "{detail}",
     Fault.CRASHED: "The agent stopped unexpectedly ({detail}). Send a message to start it again.",
     Fault.OTHER: "The agent failed ({detail}). Try again, or send /new to start over.",
 }

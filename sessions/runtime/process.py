@@ -13,6 +13,7 @@ from sessions.confinement import sandbox
 from sessions.confinement.gateway import Gateway
 from sessions.confinement.launcher import Launcher
 from sessions.confinement.metering import Meter
+from sessions.models import Workspace
 from sessions.runtime.blueprint import Blueprint, fingerprint
 from sessions.runtime.enclosure import enclose
 
@@ -46,7 +47,9 @@ async def start(
         setup = Setup(
             launcher=launcher,
             supervisor=supervisor,
-            access=ModelAccess(url + (gateway.path_for(token) if workspace.own_login else ""), token),
+            access=ModelAccess(
+                url + (gateway.path_for(token) if workspace.own_login else ""), token
+            ),
             shell=shell,
             own_login=workspace.own_login,
             instructions=blueprint.instructions,
@@ -55,6 +58,8 @@ async def start(
             resume=session.conversation,
             resume_at=session.resume_at,
             tools=tuple(tools),
+            # A search runs at the provider, out of the egress guard's sight.
+            web_search=workspace.egress == Workspace.Egress.PUBLIC,
         )
         context_lost = False
         try:

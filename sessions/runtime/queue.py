@@ -56,7 +56,9 @@ def _batch(waiting: list[Turn]) -> list[Turn]:
     ready = list(takewhile(lambda turn: turn.state == Turn.State.QUEUED, waiting))
     if not ready or not _plain(ready[0]):
         return ready[:1]
-    return list(takewhile(lambda turn: _plain(turn) and turn.person_id == ready[0].person_id, ready))
+    return list(
+        takewhile(lambda turn: _plain(turn) and turn.person_id == ready[0].person_id, ready)
+    )
 
 
 def _plain(turn: Turn) -> bool:

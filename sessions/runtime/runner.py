@@ -111,7 +111,9 @@ class SessionRunner:
                 plan = await db_patiently(blueprint.draw, self.session.pk)
                 self.session = plan.session
                 tools = [self._bind(spec) for spec in plan.tools]
-                started = await process.start(plan, self.gateway, self._meter, self.overseer, tools)
+                started = await process.start(
+                    plan, self.gateway, self._meter, self.overseer, tools
+                )
                 self.process = started
                 self._reader.spawn(self._follow(started))
                 if started.context_lost:

@@ -1,7 +1,6 @@
 import pytest
 
 from sessions.agents import registry
-from sessions.confinement import sandbox as sandboxes
 from sessions.confinement.gateway import Gateway
 from tests.agents.rig import DeadEnd, Rig
 from tests.doubles.anthropic import FakeAnthropic
@@ -17,7 +16,7 @@ def agent_name(request):
 
 @pytest.fixture
 async def rig(agent_name, tmp_path, monkeypatch):
-    if not registry.installed(agent_name):
+    if registry.missing(agent_name):
         pytest.skip(f"needs the {agent_name} extra")
     (tmp_path / "operator").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "operator"))
@@ -29,12 +28,6 @@ async def rig(agent_name, tmp_path, monkeypatch):
         await rig.close()
         await gateway.stop()
     assert proxy.requests == [], "the agent called something other than its model"
-
-
-@pytest.fixture
-def needs_sandbox():
-    if reason := sandboxes.probe():
-        pytest.skip(reason)
 
 
 @pytest.fixture(params=["host", "sandbox"])

@@ -27,7 +27,9 @@ def node(*, web: bool) -> None:
     if signin.operator_has_signed_in():
         _print(f"The admin is at {settings.SITE_URL}/admin/ (`botyard login` signs you in)")
     else:
-        _print(f"Sign in with this link, which works once:\n{signin.sign_in_link(audit.COMMAND_LINE)}")
+        _print(
+            f"Sign in with this link, which works once:\n{signin.sign_in_link(audit.COMMAND_LINE)}"
+        )
 
 
 def bot(adopted: Bot) -> None:
@@ -39,4 +41,6 @@ def bot(adopted: Bot) -> None:
     link, code = invite_link(audit.BOTYARD, adopted), io.StringIO()
     if len(_invited) <= MAX_QR_CODES:
         segno.make(link).terminal(code, compact=True)
-    _print(f"{code.getvalue()}Bot {adopted} has no owner. Whoever opens this link first is:\n{link}")
+    _print(
+        f"{code.getvalue()}Bot {adopted} has no owner. Whoever opens this link first is:\n{link}"
+    )
