@@ -8,7 +8,7 @@ from tests.harness import wait_until
 def test_it_pairs_approves_a_command_and_remembers_across_a_restart(new_yard, doubles):
     yard = new_yard(template=None)
     node = yard.start()
-    assert "/signin/" in node.output or "/admin/" in node.output
+    assert "Sign in with this link" in node.output
     bot, project = doubles.telegram.add_bot(), yard.folder / "project"
     project.mkdir()
     given = {"TELEGRAM_TOKEN": bot.token, "ANTHROPIC_KEY": "sk-dummy-first-run"}
@@ -70,7 +70,7 @@ def test_it_refuses_aloud_past_the_cap_and_stop_jumps_the_queue(door):
     door.owner.wait_draft("Never")
     for number in range(51):
         door.owner.say(f"message {number}")
-    wait_until(lambda: door.bot.outbox.filter(params__text__contains="not accepted").exists())
+    wait_until(lambda: door.bot.outbox.filter(params__text__icontains="not accepted").exists())
     door.owner.say("/stop")
     door.owner.wait_for("Stopped, and dropped 50 waiting messages.")
     door.wait_idle()
