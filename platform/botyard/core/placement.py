@@ -20,9 +20,9 @@ class Placer:
         self._offers: dict[tuple[Any, int | str, str], None] = {}
 
     def place(self, task: Any, argument: int | str, queue: str) -> None:
-        self._offers[task, argument, queue] = None
-        if len(self._offers) == 1:
+        if not self._offers:
             self._tasks.spawn(self._publish())
+        self._offers[task, argument, queue] = None
 
     async def close(self) -> None:
         await self._tasks.close()
