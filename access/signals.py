@@ -10,3 +10,6 @@ access_narrowed = Signal()
 
 clock_changed = Signal()
 """With `actor` and `tenant`, whose time zone is new. A receiver may raise `Refused`."""
+
+membership_narrowed = Signal()
+"""With `user_id` and `tenant_id`: a member was removed, demoted or barred from transcripts."""

@@ -30,6 +30,10 @@ def waiting() -> QuerySet[Pairing]:
     return Pairing.objects.filter(expires_at__gt=timezone.now(), denied=False, replies__gt=0)
 
 
+def open_invites() -> QuerySet[Invite]:
+    return Invite.objects.filter(expires_at__gt=timezone.now())
+
+
 def request(policy: Policy, telegram_id: int, name: str, username: str) -> None:
     """Note that a stranger wrote, and is owed their code."""
     now = timezone.now()
@@ -100,9 +104,14 @@ def invite(actor: Actor, policy: Policy, role: str = "") -> str:
 
 
 @transaction.atomic
+def withdraw(actor: Actor, invite: Invite) -> None:
+    audit.record(actor, invite.policy.tenant_id, "invite.withdrawn", invite.policy, invite.role)
+    invite.delete()
+
+
+@transaction.atomic
 def redeem(policy: Policy, secret: str, telegram_id: int, name: str, username: str) -> bool:
-    invites = Invite.objects.filter(policy=policy, expires_at__gt=timezone.now())
-    found = invites.filter(digest=digest(secret)).first()
+    found = open_invites().filter(policy=policy, digest=digest(secret)).first()
     if not found or not found.delete()[0]:
         return False
     _let_in(Actor("an invite link"), policy, telegram_id, found.role, name, username)

@@ -9,8 +9,9 @@ from django.utils import timezone
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from access import audit
+from access.actions import tenants
 from access.audit import Actor
-from access.models import SignInLink
+from access.models import SignInLink, Tenant
 from access.secrets import digest, new_secret
 from botyard.core.errors import Refused
 
@@ -60,6 +61,9 @@ def redeem(secret: str) -> User:
         raise Refused("That link was used or has expired; `botyard login` prints a new one.")
     # The others may be lying in a log.
     SignInLink.objects.filter(user=link.user).delete()
+    if link.user.is_superuser and not Tenant.objects.exists():
+        # Every form asks for a tenant, so a first visit should find one.
+        tenants.ensure_tenant(Actor.of_user(link.user), tenants.DEFAULT_TENANT)
     return link.user
 
 

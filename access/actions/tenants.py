@@ -7,6 +7,7 @@ from access.signals import clock_changed
 from botyard.core.errors import Refused
 
 DEFAULT_TENANT = "default"
+OPERATOR_FIELDS = ("name", "max_bots", "max_turns")
 
 
 @transaction.atomic
@@ -19,8 +20,9 @@ def ensure_tenant(actor: Actor, name: str) -> Tenant:
 @transaction.atomic
 def save_tenant(actor: Actor, tenant: Tenant) -> Tenant:
     action = "tenant.changed" if tenant.pk else "tenant.added"
-    if not tenant.pk:
-        actor.require_operator("add a tenant")
+    as_given = {name: getattr(tenant, name) for name in OPERATOR_FIELDS}
+    if not Tenant.objects.filter(pk=tenant.pk, **as_given).exists():
+        actor.require_operator("add, rename or cap a tenant")
     tenant.full_clean()
     moved = Tenant.objects.filter(pk=tenant.pk).exclude(time_zone=tenant.time_zone).exists()
     tenant.save()
@@ -30,19 +32,30 @@ def save_tenant(actor: Actor, tenant: Tenant) -> Tenant:
     return tenant
 
 
+def clean_key(key: str) -> str:
+    key = key.strip()
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise Refused("That API key holds spaces or unusual characters; copy it again.")
+    return key
+
+
 @transaction.atomic
 def save_credential(actor: Actor, credential: Credential) -> Credential:
     before = Credential.objects.filter(pk=credential.pk).first()
     if credential.url != (before.url if before else ""):
         actor.require_operator("set a custom API URL")
-    credential.key = credential.key.strip()
-    if not (credential.key.isascii() and credential.key.isprintable()) or " " in credential.key:
-        raise Refused("That API key holds spaces or unusual characters; copy it again.")
+    credential.key = clean_key(credential.key)
     credential.full_clean()
     credential.save()
     action = "credential.changed" if before else "credential.added"
     audit.record(actor, credential.tenant_id, action, credential)
     return credential
+
+
+@transaction.atomic
+def remove_credential(actor: Actor, credential: Credential) -> None:
+    audit.record(actor, credential.tenant_id, "credential.removed", credential)
+    credential.delete()
 
 
 @transaction.atomic

@@ -5,7 +5,7 @@ from base64 import b32encode
 from typing import Any
 
 from django import forms
-from django.contrib import auth, messages
+from django.contrib import admin, auth, messages
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth.models import User
 from django.contrib.auth.signals import user_logged_in, user_login_failed
@@ -22,7 +22,7 @@ from access import roles
 from access.actions import signin
 from access.addresses import client_address
 from access.admin.display import qr_code
-from access.admin.forms import PlainForm, came_from, conclude, form_page, render, style
+from access.admin.forms import PlainForm, came_from, conclude, form_page, style
 from access.admin.menu import page
 from access.admin.scope import CHOSEN_TENANT, actor_of, scope_of, user_of
 from access.audit import Actor
@@ -30,6 +30,7 @@ from botyard.core.errors import Refused
 
 LINK_USED_AT = "link_used_at"
 PENDING_KEY = "pending_totp_key"
+PASSWORD_HELP = "At least 10 characters, and not a common password."
 WRONG_CODE = "That code is not right; wait for the app's next one."
 
 
@@ -64,7 +65,7 @@ class CodeForm(PlainForm):
 
 @page("login/", "login", role=None)
 def login(request: HttpRequest) -> HttpResponse:
-    context = render(request, "", title="Sign in").context_data
+    context = {**admin.site.each_context(request), "title": "Sign in"}
     view = LoginView.as_view(
         form_class=LoginForm, template_name="botyard/login.html", extra_context=context
     )
@@ -98,7 +99,7 @@ def password(request: HttpRequest) -> HttpResponse:
     asks_old = user.has_usable_password() and not by_link
     form_class = auth_forms.PasswordChangeForm if asks_old else auth_forms.SetPasswordForm
     form = form_class(user, request.POST if request.method == "POST" else None)
-    form.fields["new_password1"].help_text = "At least 10 characters, and not a common password."
+    form.fields["new_password1"].help_text = PASSWORD_HELP
     style(form)
     back = came_from(request, reverse("admin:index"))
 

@@ -8,10 +8,11 @@ from django.contrib import admin, messages
 from django.contrib.admin.utils import flatten_fieldsets
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, QuerySet
+from django.db.models import ManyToManyField, Model, QuerySet, URLField
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from access import audit
 from access.admin import forms
@@ -19,7 +20,7 @@ from access.admin.display import admin_url
 from access.admin.forms import REFUSALS, Outcome, PlainForm, RowForm
 from access.admin.menu import Menu
 from access.admin.operations import Operation, operations_of
-from access.admin.panels import panels_on
+from access.admin.panels import panels_of, panels_on
 from access.admin.scope import actor_of, record_refusal, scope_of, tenant_id_of
 from access.admin.scoped import ScopedAdmin
 from access.audit import Actor
@@ -42,7 +43,11 @@ class TenantAdmin(ScopedAdmin):
     add_text = ""
 
     form = RowForm
-    formfield_overrides = {EncryptedTextField: {"widget": forms.SecretInput}}
+    formfield_overrides = {
+        EncryptedTextField: {"widget": forms.SecretInput},
+        ManyToManyField: {"widget": UnfoldAdminCheckboxSelectMultipleWidget},
+        URLField: {"assume_scheme": "https"},
+    }
     change_form_template = "botyard/change_form.html"
     list_per_page = 50
 
@@ -55,8 +60,12 @@ class TenantAdmin(ScopedAdmin):
     def verify(self, actor: Actor, row: Any, form: RowForm) -> None:
         """Checks that need the network. They run before the transaction around `save` opens."""
 
-    def add(self, request: HttpRequest, *args: Any, **cleaned: Any) -> Outcome:
+    def add(self, request: HttpRequest, **cleaned: Any) -> Outcome:
         raise NotImplementedError
+
+    @property
+    def add_label(self) -> str:
+        return self.add_title or f"Add {self.opts.verbose_name}"
 
     def peers(self) -> list["TenantAdmin"]:
         return list(self.admin_site._registry.values())
@@ -89,7 +98,7 @@ class TenantAdmin(ScopedAdmin):
             names += self.operator_fields
         if obj:
             names += self.fixed_fields
-            if self.tenant_path != "pk":
+            if self.tenant_path not in ("pk", ""):
                 names.append(self.tenant_path.partition("__")[0])
         return list(dict.fromkeys(names))
 
@@ -137,7 +146,7 @@ class TenantAdmin(ScopedAdmin):
         context["show_save_and_add_another"] = False
         if context["original"]:
             row = context["original"]
-            in_panels = {panel.add for peer in self.peers() for panel in peer.panels}
+            in_panels = {panel.add for panel, _ in panels_of(self)}
             names = [name for name in self.operations if name not in in_panels]
             context["buttons"] = self.buttons(request, row, names)
             context["panels"] = panels_on(request, self, row)
@@ -150,13 +159,13 @@ class TenantAdmin(ScopedAdmin):
             raise PermissionDenied
         form = self.add_form(request, role=self.add_role, initial=request.GET.dict())
         back = forms.came_from(request, admin_url(self.model))
-        title = self.add_title or f"Add {self.opts.verbose_name}"
+
         return forms.form_page(
             request,
             form,
             lambda: forms.conclude(request, self.add(request, **form.cleaned_data), back),
-            title=title,
-            submit=title,
+            title=self.add_label,
+            submit=self.add_label,
             text=self.add_text,
             back=back,
         )
@@ -237,8 +246,9 @@ class TenantAdmin(ScopedAdmin):
         context = {"buttons": list(self._offered(request, row, names)), "small": small}
         return render_to_string("botyard/buttons.html", context)
 
-    def add_button(self, url: str, model: type[Model]) -> str:
-        button = Operation(f"Add {model._meta.verbose_name}", icon="add", form=PlainForm)
+    def add_button(self, query: str) -> str:
+        button = Operation(self.add_label, form=PlainForm)
+        url = f"{admin_url(self.model, 'add')}?{query}"
         return render_to_string("botyard/buttons.html", {"buttons": [(button, url)]})
 
     def _offered(

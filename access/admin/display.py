@@ -1,6 +1,7 @@
 """Small pieces of markup that several pages show."""
 
 from datetime import datetime
+from typing import Any
 
 import segno
 from django.db.models import Model
@@ -9,7 +10,7 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.timesince import timesince
+from django.utils.timesince import timesince, timeuntil
 
 from access.admin.forms import render
 
@@ -37,6 +38,11 @@ def ago(moment: datetime | None) -> str:
     if (timezone.now() - moment).total_seconds() < 60:
         return "just now"
     return f"{timesince(moment, depth=1)} ago"
+
+
+def expires_in(row: Any) -> str:
+    """A column."""
+    return timeuntil(row.expires_at, depth=1)
 
 
 def qr_code(text: str) -> str:

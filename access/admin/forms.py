@@ -77,6 +77,7 @@ class ScopedForm(forms.BaseForm):
             rows = scope.limit(with_tenant(field.queryset), role)
             field.queryset = of_tenant(rows, tenant_id_of(subject)) if subject else rows
             if rows.model is Tenant:
+                field.help_text = field.help_text or "Whose it is. This cannot be changed later."
                 self.initial = {name: scope.current, **self.initial}
             elif not subject and len(scope.tenants) > 1:
                 vars(field)["label_from_instance"] = lambda row: (

@@ -19,6 +19,7 @@ from django.utils.http import urlencode
 from django.utils.text import capfirst
 
 from access.admin.display import admin_url, link
+from access.admin.scope import scope_of
 
 if TYPE_CHECKING:
     from access.admin.base import TenantAdmin
@@ -34,24 +35,33 @@ class Panel:
     """The label of the model whose page shows it, such as "bots.Bot"."""
     path: str
     """The lookup from a listed row to that model."""
-    columns: Sequence[str]
+    columns: Sequence[Any]
+    """As in `list_display`."""
     title: str = ""
     empty: str = ""
+    hide_empty: bool = False
     order: int = 50
     only: Q = field(default_factory=Q)
     add: str = ""
     """The host's operation that adds a row. Empty links to the add page, if there is one."""
 
 
-def panels_on(request: HttpRequest, host: "TenantAdmin", row: Model) -> list[dict[str, Any]]:
+def panels_of(host: "TenantAdmin") -> list[tuple[Panel, "TenantAdmin"]]:
+    """The panels on a model's page, each with the admin that declared it."""
     found = [
         (panel, guest)
         for guest in host.peers()
         for panel in guest.panels
-        if panel.on == row._meta.label and guest.has_view_permission(request)
+        if panel.on == host.opts.label
     ]
-    found.sort(key=lambda pair: pair[0].order)
-    return [_table(request, panel, guest, host, row) for panel, guest in found]
+    return sorted(found, key=lambda pair: pair[0].order)
+
+
+def panels_on(request: HttpRequest, host: "TenantAdmin", row: Model) -> list[dict[str, Any]]:
+    scope = scope_of(request)
+    found = [pair for pair in panels_of(host) if scope.allows(pair[1].view_role, row)]
+    tables = [(panel, _table(request, panel, guest, host, row)) for panel, guest in found]
+    return [table for panel, table in tables if table["table"]["rows"] or not panel.hide_empty]
 
 
 def _table(
@@ -66,7 +76,7 @@ def _table(
     if panel.add:
         add = host.buttons(request, row, [panel.add])
     elif "__" not in panel.path and guest.may_add_to(request, row):
-        add = host.add_button(f"{admin_url(guest.model, 'add')}?{query}", guest.model)
+        add = guest.add_button(query)
     return {
         "title": panel.title or capfirst(guest.opts.verbose_name_plural),
         "empty": panel.empty or guest.empty_text,

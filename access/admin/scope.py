@@ -38,11 +38,12 @@ class Scope:
     def limit(self, rows: QuerySet[Row], role: str = roles.VIEWER) -> QuerySet[Row]:
         if self.operator:
             return rows
-        return rows.filter(**{f"{tenant_path(rows.model)}__in": self._holding(role)})
+        path = tenant_path(rows.model)
+        return rows.filter(**{f"{path}__in": self._holding(role)}) if path else rows.none()
 
     def focus(self, rows: QuerySet[Row]) -> QuerySet[Row]:
         """What a list shows: the rows that the user may see, narrowed by the switcher."""
-        if self.current and len(self.tenants) > 1:
+        if self.current and len(self.tenants) > 1 and tenant_path(rows.model):
             return of_tenant(rows, self.current.pk)
         return self.limit(rows)
 
@@ -89,8 +90,7 @@ def tenant_path(model: type[Model]) -> str:
 
 def tenant_id_of(row: Model) -> int | None:
     *steps, last = tenant_path(type(row)).split("__")
-    tenant_id: int | None = reduce(getattr, steps, row).serializable_value(last)
-    return tenant_id
+    return reduce(getattr, steps, row).serializable_value(last) if last else None
 
 
 def of_tenant(rows: QuerySet[Row], tenant_id: int | None) -> QuerySet[Row]:

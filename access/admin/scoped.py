@@ -31,7 +31,7 @@ class ScopedAdmin(ModelAdmin):
     """Roles take the place of Django's model permissions."""
 
     tenant_path = "tenant"
-    """The lookup from the model to its tenant, such as "policy__tenant"."""
+    """The lookup to the tenant, such as "policy__tenant". Empty: the rows are the operator's."""
     view_role: str = roles.VIEWER
     add_role: str | None = roles.ADMIN
     change_role: str | None = roles.ADMIN
@@ -39,7 +39,6 @@ class ScopedAdmin(ModelAdmin):
     panels: Sequence[Panel] = ()
 
     list_select_related: Sequence[str] = ()
-    show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
     def has_module_permission(self, request: HttpRequest) -> bool:
@@ -74,8 +73,8 @@ class ScopedAdmin(ModelAdmin):
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         if row := super().get_object(request, object_id):
             return row
-        numeric = object_id.isdecimal() and len(object_id) < 19
-        hidden = super().get_queryset(request).filter(pk=object_id).exists() if numeric else False
+        rows = self.model._default_manager.filter(pk=object_id if object_id.isdecimal() else None)
+        hidden = rows.exists() and not scope_of(request).limit(rows, self.view_role).exists()
         raise OutOfScope if hidden else Http404
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:
@@ -102,7 +101,7 @@ class ScopedAdmin(ModelAdmin):
         def tenant_name(row: Model) -> object:
             return scope.tenants.get(tenant_id_of(row) or 0)
 
-        mixed = scope.current is None and self.tenant_path != "pk"
+        mixed = scope.current is None and self.tenant_path not in ("pk", "")
         return [*super().get_list_display(request), *([tenant_name] if mixed else [])]
 
     def history_view(

@@ -8,7 +8,7 @@ from botyard.core.text import one_line
 
 @admin.register(AuditEntry)
 class AuditAdmin(TenantAdmin):
-    menu = Menu("Organisation", "history", order=90)
+    menu = Menu("Organisation", "history", order=90, title="Audit trail")
     empty_text = "Every change, sign-in and refusal is recorded here, with who made it."
     add_role = change_role = None
     list_display = ["when", "actor", "action", "subject", "summary"]

@@ -116,6 +116,7 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=365,
                         help_text="Days after a session's last turn. 0 keeps them for ever.",
+                        validators=[django.core.validators.MaxValueValidator(36500)],
                         verbose_name="keep transcripts for",
                     ),
                 ),
@@ -124,6 +125,10 @@ class Migration(migrations.Migration):
                     models.PositiveIntegerField(
                         default=7,
                         help_text="Days that Telegram's updates and our sent messages are kept; at least 2.",
+                        validators=[
+                            django.core.validators.MinValueValidator(2),
+                            django.core.validators.MaxValueValidator(36500),
+                        ],
                         verbose_name="keep raw updates for",
                     ),
                 ),
@@ -423,6 +428,7 @@ class Migration(migrations.Migration):
                 (
                     "tenant",
                     models.ForeignKey(
+                        help_text="Whose agents use it.",
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="credentials",
                         to="access.tenant",
@@ -460,7 +466,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "audit entry",
-                "verbose_name_plural": "audit trail",
+                "verbose_name_plural": "audit entries",
             },
         ),
         migrations.CreateModel(

@@ -2,9 +2,13 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from botyard.core.fields import EncryptedTextField, validate_name
+
+# Much more than this, and the date to keep things from cannot be computed.
+_CENTURY = MaxValueValidator(36500)
 
 
 def validate_time_zone(name: str) -> None:
@@ -37,11 +41,13 @@ class Tenant(models.Model):
     transcript_days = models.PositiveIntegerField(
         "keep transcripts for",
         default=365,
+        validators=[_CENTURY],
         help_text="Days after a session's last turn. 0 keeps them for ever.",
     )
     update_days = models.PositiveIntegerField(
         "keep raw updates for",
         default=7,
+        validators=[MinValueValidator(2), _CENTURY],
         help_text="Days that Telegram's updates and our sent messages are kept; at least 2.",
     )
     created_at = models.DateTimeField(auto_now_add=True)
@@ -87,7 +93,9 @@ class Credential(models.Model):
         ANTHROPIC = "anthropic", "Anthropic"
         OPENAI = "openai", "OpenAI"
 
-    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="credentials")
+    tenant = models.ForeignKey(
+        Tenant, models.CASCADE, related_name="credentials", help_text="Whose agents use it."
+    )
     name = models.CharField(max_length=60, help_text="Whatever tells this key from your others.")
     provider = models.CharField(
         max_length=20,

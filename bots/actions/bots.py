@@ -44,7 +44,7 @@ def change_bot(actor: Actor, bot: Bot, fields: list[str]) -> None:
     """Store the named settings of `bot`, leaving alone the columns that its node writes."""
     if Bot.objects.filter(tenant=bot.tenant_id, name=bot.name).exclude(pk=bot.pk).exists():
         raise Refused(f"There is already a bot named {bot.name!r}; pick another name.")
-    bot.save(update_fields=fields)
+    bot.save(update_fields=[field.name for field in Bot._meta.fields if field.name in fields])
     Policy.objects.filter(pk=bot.policy_id).update(name=bot.name)
     _changed(actor, bot, "bot.changed", ", ".join(fields))
 

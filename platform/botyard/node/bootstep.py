@@ -1,6 +1,5 @@
 """Starts and stops the node's event loop with the Celery worker."""
 
-import fcntl
 import logging
 import os
 import resource
@@ -14,7 +13,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from botyard import schema
-from botyard.core.errors import Refused
+from botyard.core.homelock import lock_home
 from botyard.node import roles, web
 from botyard.node.node import Node
 
@@ -26,7 +25,7 @@ class NodeStep(bootsteps.StartStopStep):
 
     def __init__(self, worker: Any, **options: Any) -> None:
         if not settings.CLUSTERED:
-            _lock_home()
+            lock_home("stop it, or set another BOTYARD_HOME")
         _raise_file_limit()
         schema.prepare()
         close_old_connections()
@@ -55,17 +54,6 @@ class NodeStep(bootsteps.StartStopStep):
             # A worker without its loop would take leases and do nothing with them.
             logger.exception("The node's loop died")
             os._exit(1)
-
-
-def _lock_home() -> None:
-    """Held until the process ends, however it ends."""
-    lock = os.open(settings.HOME / "node.lock", os.O_CREAT | os.O_WRONLY, 0o600)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise Refused(
-            f"Botyard is already running on {settings.HOME}; stop it, or set another BOTYARD_HOME."
-        ) from None
 
 
 def _raise_file_limit() -> None:

@@ -35,6 +35,8 @@ async def serve(listener: socket.socket) -> AsyncIterator[None]:
         # Sign-in links and webhook paths are secrets.
         access_log=False,
         server_header=False,
+        # BOTYARD_PROXIES says whom to believe. Uvicorn would believe anything from loopback.
+        proxy_headers=False,
         timeout_graceful_shutdown=2,
     )
     server = uvicorn.Server(config)

@@ -1,0 +1,180 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from access.actions import allowlist
+from access.admin.base import TenantAdmin
+from access.admin.display import admin_url, ago, label, link, link_page
+from access.admin.forms import RowForm, conclude
+from access.admin.menu import Menu
+from access.admin.operations import operation
+from access.admin.panels import Panel
+from access.admin.scope import actor_of
+from access.audit import Actor
+from bots import status
+from bots.actions import bots, claims, invites, setup, tokens
+from bots.admin import forms
+from bots.models import Bot
+from botyard.core import leases
+from sessions.models import Workspace
+
+_VARIANTS = {"running": "success", "failing": "danger", "stopped": "warning", "locked": "danger"}
+
+
+def _in(*modes: str) -> Callable[[Bot], bool]:
+    return lambda bot: bot.mode in modes
+
+
+@admin.register(Bot)
+class BotAdmin(TenantAdmin):
+    menu = Menu("Fleet", "smart_toy", order=10)
+    empty_text = "Send /newbot to @BotFather in Telegram, then add the bot here with its token."
+    add_form = forms.NewBotForm
+    add_text = "To make a bot, send /newbot to @BotFather in Telegram. It answers with a token."
+    change_form_template = "botyard/bot.html"
+    list_display = ["name", "handle", "state", "held_by", "last_poll"]
+    list_select_related = ["claim__workspace", "policy"]
+    list_filter = ["mode"]
+    search_fields = ["name", "username"]
+    fieldsets = [
+        ("Settings", {"fields": ["tenant", "name", "workspaces"]}),
+        ("Chat", {"fields": ["ack_reaction", "threading", "fresh_after_hours"]}),
+    ]
+    exclude = ["token"]
+    panels = [
+        Panel(
+            "agent_sessions.Workspace",
+            "claim__workspace",
+            ["name", "handle", "state"],
+            title="Connected bots",
+            empty="None. Connect one from its own page.",
+        )
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        node = leases.live_nodes().filter(pk=OuterRef("node")).values("pk")
+        rows: QuerySet[Any] = super().get_queryset(request).annotate(live_node=node)
+        return rows
+
+    @admin.display(description="username", ordering="username")
+    def handle(self, bot: Bot) -> str:
+        return f"@{bot.username}" if bot.username else ""
+
+    def state(self, bot: Any) -> str:
+        state = status.state_of(bot, {bot.live_node} - {None})
+        return label(state, _VARIANTS.get(state, ""))
+
+    @admin.display(description="connected to", ordering="claim__workspace__name")
+    def held_by(self, bot: Bot) -> str:
+        return link(bot.workspace) if bot.workspace else str(bot.holder or "Released")
+
+    @admin.display(description="last good poll", ordering="polled_at")
+    def last_poll(self, bot: Bot) -> str:
+        return ago(bot.polled_at)
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], **kwargs: Any
+    ) -> Any:
+        bot = context["original"]
+        [health] = status.bots(Bot.objects.filter(pk=bot.pk))
+        context["health"] = health
+        context["facts"] = {
+            "State": self.state(bot),
+            "Connected to": self.held_by(bot),
+            "Last good poll": self.last_poll(bot),
+            "DM mode": bot.policy.dm_mode.capitalize(),
+            "Turns running": health.turns,
+            "Waiting / unsent": f"{health.waiting} / {health.unsent}",
+        }
+        workspace = bot.workspace
+        context["lacks_key"] = workspace and not (
+            workspace.own_login or workspace.credential_for(workspace.agent)
+        )
+        return super().render_change_form(request, context, **kwargs)
+
+    def add(self, request: HttpRequest, **cleaned: Any) -> HttpResponse:
+        actor, tenant = actor_of(request), cleaned["tenant"]
+        identity = tokens.check(cleaned["token"])
+        name = cleaned["name"] or identity.username
+        if cleaned["workspace"]:
+            with transaction.atomic():
+                bot = bots.add_bot(actor, tenant, name, identity)
+                claims.connect(actor, bot, cleaned["workspace"])
+        else:
+            bot = setup.set_up_bot(actor, tenant.name, name, identity, keys={})
+        added = f"Added @{bot.username}. Next, make an invite link and open it in Telegram."
+        return conclude(request, added, admin_url(bot))
+
+    def save(self, actor: Actor, row: Bot, form: RowForm) -> None:
+        if form.changed_data:
+            bots.change_bot(actor, row, form.changed_data)
+
+    @operation("Connect", icon="link", form=forms.ConnectForm, when=lambda bot: not bot.holder)
+    def connect(self, request: HttpRequest, bot: Bot, workspace: Workspace) -> str:
+        claims.connect(actor_of(request), bot, workspace)
+        return f"{bot} now reaches {workspace}."
+
+    @operation("Move", icon="move_up", form=forms.ConnectForm, when=lambda bot: bot.holder)
+    def move(self, request: HttpRequest, bot: Bot, workspace: Workspace) -> str:
+        return self.connect(request, bot, workspace)
+
+    @operation("Release", icon="link_off", bulk=True, when=lambda bot: bot.holder)
+    def release(self, request: HttpRequest, bot: Bot) -> str:
+        claims.release(actor_of(request), bot)
+        return f"Released {bot}. Its messages wait until it is connected again."
+
+    # Waking a paused bot would also undo a lock, so a locked one offers only Unlock.
+    @operation("Pause", icon="pause", bulk=True, when=_in(Bot.Mode.AWAKE, Bot.Mode.ASLEEP))
+    def pause(self, request: HttpRequest, bot: Bot) -> str:
+        bots.set_mode(actor_of(request), bot, Bot.Mode.PAUSED)
+        return f"Paused {bot}. Telegram keeps its messages for a day."
+
+    @operation("Wake", icon="play_arrow", bulk=True, when=_in(Bot.Mode.PAUSED, Bot.Mode.ASLEEP))
+    def wake(self, request: HttpRequest, bot: Bot) -> str:
+        bots.set_mode(actor_of(request), bot, Bot.Mode.AWAKE)
+        return f"{bot} is awake."
+
+    @operation("Unlock", icon="lock_open", when=_in(Bot.Mode.LOCKED))
+    def unlock(self, request: HttpRequest, bot: Bot) -> str:
+        return self.wake(request, bot)
+
+    @operation("Restart", icon="refresh", bulk=True, when=lambda bot: bot.problem)
+    def restart(self, request: HttpRequest, bot: Bot) -> str:
+        bots.restart(actor_of(request), bot)
+        return f"{bot} is connecting to Telegram afresh."
+
+    @operation("Set DM mode", icon="shield", form=forms.ModeForm)
+    def dm_mode(self, request: HttpRequest, bot: Bot, dm_mode: str) -> str:
+        allowlist.set_dm_mode(actor_of(request), bot.policy, dm_mode)
+        return f"{bot.policy.get_dm_mode_display()}."
+
+    @operation("Replace token", icon="key", form=forms.TokenForm)
+    def replace_token(self, request: HttpRequest, bot: Bot, token: str) -> str:
+        bots.replace_token(actor_of(request), bot, tokens.check(token))
+        return f"{bot} now uses the new token."
+
+    @operation("Allow a person", form=forms.AllowForm)
+    def allow(self, request: HttpRequest, bot: Bot, telegram_id: int, role: str) -> str:
+        entry = allowlist.allow(actor_of(request), bot.policy, telegram_id, role)
+        return f"{entry.person} is now {entry.role} of {bot}."
+
+    @operation("Make an invite link", form=forms.InviteForm)
+    def invite(self, request: HttpRequest, bot: Bot, role: str) -> HttpResponse:
+        url = invites.invite_link(actor_of(request), bot, role)
+        text = f"The first to scan or open this within a day becomes {role} of {bot}."
+        return link_page(request, url, title="Invite link", text=text, back=admin_url(bot))
+
+    @operation(
+        "Remove",
+        icon="delete",
+        danger=True,
+        text="It stops at once, and its allowlist, groups and unsent messages go. "
+        "Its workspaces, transcripts and usage stay, and so does the bot in Telegram.",
+    )
+    def remove(self, request: HttpRequest, bot: Bot) -> str:
+        bots.remove_bot(actor_of(request), bot)
+        return f"Removed {bot}."

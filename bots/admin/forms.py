@@ -1,0 +1,56 @@
+from django import forms
+from django.http import HttpRequest
+
+from access.admin.forms import PlainForm, SecretInput
+from access.admin.people import AccountForm, role_field
+from access.models import Allowed, Policy, Tenant
+from bots.models import Bot
+from sessions.models import Workspace
+
+
+class TokenForm(PlainForm):
+    token = forms.CharField(
+        max_length=200,
+        widget=SecretInput,
+        help_text="From @BotFather. Telegram checks it; it is then stored and never shown again.",
+    )
+
+
+class NewBotForm(TokenForm):
+    tenant = forms.ModelChoiceField(Tenant.objects.all(), help_text="Whose bot it is.")
+    name = Bot._meta.get_field("name").formfield(
+        required=False, help_text="Your name for it. Empty takes its Telegram username."
+    )
+    workspace = forms.ModelChoiceField(
+        Workspace.objects.all(),
+        required=False,
+        empty_label="A new one, named after the bot",
+        help_text="Where its agent works. You can move it later.",
+    )
+
+
+class ConnectForm(PlainForm):
+    workspace = forms.ModelChoiceField(
+        Workspace.objects.all(),
+        empty_label=None,
+        help_text="Its people are told, and messages that were waiting are delivered.",
+    )
+
+
+class AllowForm(AccountForm):
+    role = role_field()
+
+
+class InviteForm(PlainForm):
+    role = Allowed._meta.get_field("role").formfield()
+
+    def prepare(self, request: HttpRequest) -> None:
+        if not self.subject.policy.allowlist.exists():
+            self.initial = {"role": Allowed.Role.OWNER}
+
+
+class ModeForm(PlainForm):
+    dm_mode = Policy._meta.get_field("dm_mode").formfield()
+
+    def prepare(self, request: HttpRequest) -> None:
+        self.initial = {"dm_mode": self.subject.policy.dm_mode}
