@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import chain, islice
 
@@ -11,7 +11,8 @@ from django.db.models import QuerySet
 from access.models import Tenant
 from botyard.core.text import printable
 from sessions.ledger.amounts import exact
-from sessions.ledger.tallies import AMOUNTS, TOKEN_KINDS
+from sessions.ledger.reports import Share, Totals
+from sessions.ledger.tallies import AMOUNTS, TOKEN_KINDS, Facet
 from sessions.models import Usage
 
 _BATCH = 2000
@@ -25,10 +26,16 @@ def calls(rows: QuerySet[Usage]) -> Iterator[str]:
     columns = ["tenant", "at", "day", "bot_name", "person_name", *header[5:], *AMOUNTS]
     found = rows.order_by("tenant_id", "day", "pk").values_list(*columns).iterator(_BATCH)
     lines = ((names.get(tenant), at.isoformat(), *rest) for tenant, at, *rest in found)
-    return pieces(chain([[*header, *TOKEN_KINDS, "cost_usd"]], lines))
+    return _pieces(chain([[*header, *TOKEN_KINDS, "cost_usd"]], lines))
 
 
-def pieces(lines: Iterable[Sequence[object]]) -> Iterator[str]:
+def statement(sides: Mapping[Facet, Sequence[Share]], total: Totals) -> Iterator[str]:
+    lines = [[side, each.name, *each.totals.values()] for side in sides for each in sides[side]]
+    header = ["by", "name", "calls", *TOKEN_KINDS, "cost_usd"]
+    return _pieces([header, *lines, ["total", "", *total.values()]])
+
+
+def _pieces(lines: Iterable[Sequence[object]]) -> Iterator[str]:
     remaining = iter(lines)
     while batch := list(islice(remaining, _BATCH)):
         text = io.StringIO()

@@ -15,12 +15,9 @@ from botyard.core.db import db, db_patiently
 from botyard.core.text import storable
 from sessions.confinement.metering import CallRefused, Tokens
 from sessions.ledger import prices, tallies
-from sessions.ledger.prices import warm
 from sessions.ledger.standings import Standing, covering, standings
 from sessions.models import Budget, Session, Usage
 from sessions.signals import session_noticed
-
-__all__ = ["Payer", "SessionMeter", "warm"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,8 +95,8 @@ class Tab:
         self._row_id: int | None = None
 
     async def record(self, model: str, tokens: Tokens) -> None:
-        if not warm.cache_info().currsize:
-            await asyncio.to_thread(warm)
+        if not prices.warm.cache_info().currsize:
+            await asyncio.to_thread(prices.warm)
         await db(self._store, storable(model[:100]), tokens)
 
     @transaction.atomic

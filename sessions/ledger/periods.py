@@ -1,5 +1,6 @@
 """Days and months on a tenant's calendar."""
 
+import re
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 
@@ -34,7 +35,6 @@ def month(text: str, tenants: Sequence[Tenant]) -> tuple[date, date]:
     """The month written as 2027-01. Without one, that of the tenant furthest ahead."""
     if not text:
         return period(Budget.Period.MONTH, max(map(today, tenants), default=timezone.localdate()))
-    try:
-        return period(Budget.Period.MONTH, date.fromisoformat(f"{text}-01"))
-    except (ValueError, OverflowError):
-        raise Refused("Write the month as its year and number, such as 2027-01.") from None
+    if not re.fullmatch(r"2[0-9]{3}-(0[1-9]|1[0-2])", text):
+        raise Refused("Write the month as its year and number, such as 2027-01.")
+    return period(Budget.Period.MONTH, date.fromisoformat(f"{text}-01"))

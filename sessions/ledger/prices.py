@@ -47,7 +47,7 @@ def _at(price: Price, tokens: Tokens) -> Decimal:
 
 def _published(provider: str, model: str, tokens: Tokens) -> Decimal | None:
     """From the list that genai-prices bundles. Its updater is never started."""
-    import genai_prices  # 14 MB that an idle node does without.
+    import genai_prices  # 14 MB and 130 ms that commands do without.
 
     usage = genai_prices.Usage(
         input_tokens=tokens.input + tokens.cache_read + tokens.cache_write,

@@ -1,7 +1,8 @@
 """Sums for pages, commands and the chat."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -25,8 +26,12 @@ class Totals:
     cache_write_tokens: int = 0
     cost: Decimal = Decimal(0)
 
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+    @classmethod
+    def of(cls, parts: Iterable["Totals"]) -> "Totals":
+        return cls(*map(sum, zip(*(part.values() for part in parts), strict=True)))
+
+    def values(self) -> list[Any]:
+        return [getattr(self, name) for name in ("calls", *AMOUNTS)]
 
     @property
     def tokens(self) -> int:
@@ -98,12 +103,24 @@ def shares(tenants: Tenants, first: date, last: date, by: Facet) -> list[Share]:
 
 
 def _merged(sums: QuerySet[Any, Any]) -> list[Share]:
-    """Dearest first. Something that was renamed goes by the last name that it had in the range."""
+    """Something that was renamed goes by the last name that it had in the range."""
     found: dict[tuple[str, object], Share] = {}
     for tenant, key, name, _, *amounts in sums.order_by("latest"):
         totals = Totals(*amounts)
         if earlier := found.get((tenant, key)):
-            name, totals = name or earlier.name, totals + earlier.totals
+            name, totals = name or earlier.name, Totals.of([totals, earlier.totals])
         found[tenant, key] = Share(tenant, str(name), totals)
-    used = (share for share in found.values() if share.totals.calls)
+    return _dearest_first(found.values())
+
+
+def together(shares: Iterable[Share]) -> list[Share]:
+    """Add up the shares that have one name in several tenants, as models do."""
+    parts = defaultdict(list)
+    for share in shares:
+        parts[share.name].append(share.totals)
+    return _dearest_first(Share("", name, Totals.of(each)) for name, each in parts.items())
+
+
+def _dearest_first(shares: Iterable[Share]) -> list[Share]:
+    used = (share for share in shares if share.totals.calls)
     return sorted(used, key=lambda share: (-share.totals.cost, share.tenant, share.name))

@@ -50,7 +50,7 @@ class Command(commands.Command):
         shares = reports.grouped(rows, by)
         if by == "day":
             shares.sort(key=lambda share: share.name)
-        total = sum((share.totals for share in shares), Totals())
+        total = Totals.of(share.totals for share in shares)
         if options["json"]:
             listed = [{"tenant": s.tenant, by: s.name, **_plain(s.totals)} for s in shares]
             report = {"since": str(first), "until": str(last), "total": _plain(total)}
@@ -65,7 +65,7 @@ class Command(commands.Command):
         names = ["TENANT"] if by == "tenant" else ["TENANT", by.upper()]
         lines = []
         for share in shares:
-            *counts, cost = asdict(share.totals).values()
+            *counts, cost = share.totals.values()
             named = [share.tenant, share.name][: len(names)]
             lines.append([*named, *(f"{number:,}" for number in counts), dollars(cost)])
         self.table([*names, "CALLS", "IN", "OUT", "CACHE READ", "CACHE WRITE", "COST"], lines)

@@ -55,7 +55,7 @@ UNFOLD = {
     "SITE_HEADER": "Botyard",
     "SITE_SYMBOL": "smart_toy",
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/botyard/icon.svg"}],
-    "STYLES": ["/static/botyard/admin.css"],
+    "STYLES": ["/static/botyard/admin.css", "/static/botyard/usage.css"],
     "ACCOUNT": {
         "navigation": [
             {"title": "Password", "link": "/admin/password_change/"},
