@@ -81,7 +81,7 @@ class BudgetAdmin(TenantAdmin):
 
     @admin.display(description="for")
     def subject(self, budget: Budget) -> str:
-        return budget.subject
+        return capfirst(budget.subject)
 
     @admin.display(description="budget")
     def kind(self, budget: Budget) -> str:

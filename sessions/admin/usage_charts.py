@@ -14,7 +14,8 @@ from sessions.ledger.reports import Share, Totals
 class Line:
     name: str
     totals: Totals
-    percent: int = 0
+    percent: int | None = None
+    """Of the dearest line's cost."""
 
     @property
     def cost(self) -> str:
@@ -32,17 +33,17 @@ class Line:
 
 def lines(shares: Sequence[Share], nameless: str, most: int, *, mixed: bool = False) -> list[Line]:
     """The dearest shares, and the rest as one. `mixed` puts the tenant before each name."""
-    whole = sum(share.totals.cost for share in shares)
-    named = [
-        ((f"{share.tenant}/" if mixed else "") + (share.name or nameless), share.totals)
+    shown = [
+        Line(
+            (f"{share.tenant}/" if mixed else "") + (share.name or nameless),
+            share.totals,
+            round(100 * share.totals.cost / (shares[0].totals.cost or 1)),
+        )
         for share in shares[:most]
     ]
     if rest := shares[most:]:
-        named.append((count(len(rest), "other"), Totals.of(share.totals for share in rest)))
-    return [
-        Line(name, totals, round(100 * totals.cost / whole) if whole else 0)
-        for name, totals in named
-    ]
+        shown.append(Line(count(len(rest), "other"), Totals.of(share.totals for share in rest)))
+    return shown
 
 
 def by_day(days: dict[date, Totals]) -> str:

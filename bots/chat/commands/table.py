@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from access import audit
-from bots.chat.commands import basics
+from bots.chat.commands import basics, usage
 from bots.chat.visit import Visit
 from bots.telegram.rendering import Part, bold
 from bots.telegram.updates import Message
@@ -52,6 +52,7 @@ SECTIONS: dict[str, list[Command]] = {
         Command("status", "What the bot is doing", basics.status, instant=True),
     ],
     "This bot": [
+        Command("usage", "Spending and budgets", usage.usage, instant=True),
         Command("help", "List the commands", show_help, instant=True),
         Command("start", "Say what this bot is", basics.start, instant=True),
     ],
