@@ -1,6 +1,7 @@
 from decimal import Decimal
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
@@ -70,7 +71,7 @@ class BudgetAdmin(TenantAdmin):
         """Coming from a bot's page, the tenant is that bot's."""
         initial: dict[str, Any] = super().get_changeform_initial_data(request)
         if (pk := initial.get("bot", "")).isdecimal():
-            bots = scope_of(request).limit(Budget.bot.get_queryset())
+            bots = scope_of(request).limit(apps.get_model("bots.Bot").objects.all())
             initial["tenant"] = bots.filter(pk=pk).values_list("tenant", flat=True).first()
         return initial
 

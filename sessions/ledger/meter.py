@@ -141,7 +141,8 @@ class Tab:
 
     def _warn(self, standing: Standing) -> None:
         if session := Session.objects.filter(pk=self._payer.session_id).first():
-            session_noticed.send(Session, session=session, text=standing.warning())
+            # Robust, because a fault in telling people must not undo the record of the call.
+            session_noticed.send_robust(Session, session=session, text=standing.warning())
 
 
 def _first_to_warn(standing: Standing, added: Decimal) -> bool:

@@ -28,7 +28,8 @@ class Totals:
 
     @classmethod
     def of(cls, parts: Iterable["Totals"]) -> "Totals":
-        return cls(*map(sum, zip(*(part.values() for part in parts), strict=True)))
+        columns = zip(*(part.values() for part in parts), strict=True)
+        return cls(*(sum(column) for column in columns))
 
     def values(self) -> list[Any]:
         return [getattr(self, name) for name in ("calls", *AMOUNTS)]

@@ -81,7 +81,7 @@ def test_it_hides_a_tenant_from_outsiders(cast, as_user):
     before = state()
     for url, names_a_row in table(cast.acme):
         for response in (client.get(url), client.post(url)):
-            assert b"acme" not in response.content, url
+            assert b"acme" not in response.getvalue(), url
             assert response.status_code == 404 or not names_a_row, url
     for response in bulk_posts(client, cast.acme):
         assert b"acme" not in response.content
@@ -123,7 +123,7 @@ def test_it_shows_every_page_without_a_secret_markup_or_a_change(cast, as_user):
     before = state()
     for url, _ in table(cast.acme):
         response = client.get(url)
-        page = response.content.decode(errors="replace")
+        page = response.getvalue().decode(errors="replace")
         assert SECRET not in page and HOSTILE not in page, url
         assert response.status_code == 200 or not url.endswith("/change/"), url
         assert "default-src 'self'" in response["Content-Security-Policy"]

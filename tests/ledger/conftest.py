@@ -62,7 +62,7 @@ def open_books(name):
         for number, person in enumerate(("Owner", "Guest"), 1)
     ]
     workspace = Workspace.objects.create(tenant=tenant, name="shop")
-    session = Session.objects.create(tenant=tenant, workspace=workspace, bot=bots[0])
+    session = Session.objects.create(tenant=tenant, workspace=workspace, bot=bots[0], address="1")
     turn = Turn.objects.create(session=session, origin="chat", state="done")
     Price.objects.get_or_create(model="penny", input=0, output=10_000, cache_read=0, cache_write=0)
     payer = Payer(tenant.pk, bots[0].pk, people[0].pk, session.pk, turn.pk, False, "anthropic")

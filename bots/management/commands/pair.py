@@ -5,6 +5,7 @@ from access.actions import pairing
 from access.audit import COMMAND_LINE
 from access.models import Allowed
 from botyard.core import commands
+from botyard.core.text import printable
 
 
 class Command(commands.Command):
@@ -21,4 +22,4 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, code: str, role: str, **options: Any) -> None:
         entry = pairing.approve(COMMAND_LINE, pairing.by_code(pairing.waiting(), code), role)
-        self.stdout.write(commands.printable(f"Paired {entry}."))
+        self.stdout.write(printable(f"Paired {entry}."))

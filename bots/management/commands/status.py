@@ -9,6 +9,7 @@ from access.actions import pairing
 from bots import status
 from bots.models import Bot
 from botyard.core import commands, leases
+from botyard.core.text import printable
 
 
 class Command(commands.Command):
@@ -36,6 +37,6 @@ class Command(commands.Command):
         self.table(status.COLUMNS, [status.row(bot) for bot in bots])
         for bot in bots:
             for problem in bot.problems:
-                self.stdout.write(commands.printable(f"{bot.tenant}/{bot.name}: {problem}"))
+                self.stdout.write(printable(f"{bot.tenant}/{bot.name}: {problem}"))
         if pairings:
             self.stdout.write(f"Pairings waiting: {len(pairings)}")

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
@@ -18,7 +18,7 @@ from access.admin.menu import SECTIONS, Menu, pages
 from access.admin.scope import record_refusal, scope_of
 from access.admin.scoped import OutOfScope
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 def discover() -> None:
@@ -35,7 +35,7 @@ class Site(UnfoldAdminSite):
 
     def admin_view(self, view: View, cacheable: bool = False, role: str = roles.VIEWER) -> Any:
         @wraps(view)
-        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
             try:
                 if not scope_of(request).allows(role):
                     raise PermissionDenied

@@ -1,0 +1,154 @@
+import json
+from collections import Counter
+from decimal import Decimal
+
+from access.audit import COMMAND_LINE
+from sessions.actions import turns
+from sessions.ledger import reports
+from sessions.ledger.actions import set_budget
+from sessions.ledger.tallies import TOKEN_KINDS
+from sessions.models import Turn, Usage
+from tests.doubles.script import script
+from tests.harness import wait_until
+
+# A model call of the agent's own making, with the token and the address that it was given.
+SHELL_CALL = """\
+import json, os, urllib.request as web
+body = {"model": "claude-haiku-4-5", "messages": [{"role": "user", "content": "hello"}]}
+token = os.environ.get("ANTHROPIC_API_KEY") or os.environ["ANTHROPIC_AUTH_TOKEN"]
+url = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages"
+headers = {"x-api-key": token, "content-type": "application/json"}
+web.build_opener(web.ProxyHandler({})).open(web.Request(url, json.dumps(body).encode(), headers))
+"""
+
+
+def calls(door):
+    return Usage.objects.filter(tenant=door.bot.tenant_id).order_by("pk")
+
+
+def wait_balanced(door):
+    """Until the ledger has a row for each call that the API answered, and the API's totals."""
+
+    def balanced():
+        total = reports.total(calls(door))
+        ours = Counter(
+            {kind.removesuffix("_tokens"): getattr(total, kind) for kind in TOKEN_KINDS}
+        )
+        answered = [
+            call for call in door.model_calls if call.path.endswith(("messages", "responses"))
+        ]
+        return ours == door.api.reported[door.key] and total.calls == len(answered)
+
+    wait_until(balanced, "the ledger to equal the API's totals", timeout=20)
+
+
+def step(tokens, **fields):
+    return {"usage": {"input": tokens - 10, "output": 10}, **fields}
+
+
+def test_it_equals_the_apis_totals_after_interrupts_a_resume_and_a_crash(new_yard):
+    yard = new_yard()
+    yard.start()
+    door = yard.add_bot()
+    counts = {"input": 1234, "output": 56, "cache_read": 7890, "cache_write": 321}
+    door.owner.say(script({"text": "Whole.", "usage": counts}))
+    door.owner.wait_for("Whole.")
+    for word in ("Once", "Twice"):
+        door.owner.say(script({"text": f"{word} interrupted", "gate": "ledger-never"}))
+        door.owner.wait_draft(word)
+        door.owner.say("/stop")
+        door.owner.wait_for("Stopped")
+        door.wait_idle()
+    wait_balanced(door)
+
+    door.owner.say(script({"text": "Cut short", "gate": "ledger-crash", "usage": counts}))
+    door.owner.wait_draft("Cut")
+    wait_balanced(door)
+    yard.crash()
+    wait_until(lambda: not door.api.waiting["ledger-crash"], "the API to see the hang-up")
+    door.api.open("ledger-crash")
+    yard.start()
+    door.owner.wait_for("Cut short")
+
+    assert "Whole." in door.model_saw()
+    wait_balanced(door)
+    report = json.loads(yard.run("usage", "--json").stdout)["total"]
+    assert (report["calls"], report["output_tokens"]) == (5, 56 + 1 + 1 + 1 + 56)
+    assert Decimal(report["cost_usd"]) == sum(reports.cost_of_turn(t.pk) for t in door.turns) > 0
+
+
+def test_it_counts_subagents_compaction_the_shell_and_turns_that_nobody_started(yard):
+    door = yard.add_bot(shell="auto")
+    door.root.mkdir(parents=True, exist_ok=True)
+    (door.root / "call.py").write_text(SHELL_CALL)
+    errand = {"description": "Look", "prompt": script(step(777)), "run_in_background": False}
+    steps = [{"tool": "Agent", "input": errand}, {"shell": "python3 call.py"}, {"text": "Both."}]
+    door.owner.say(script(*steps))
+    door.owner.wait_for("Both.")
+    wait_balanced(door)
+    of_turn = calls(door).filter(turn=door.turns.get(), person__name="Owner", autonomous=False)
+    assert of_turn.count() == 5
+    assert of_turn.filter(input_tokens=767).exists()
+    assert of_turn.filter(model="claude-haiku-4-5").exists()
+
+    waiting = {"shell": "until [ -e go ]; do sleep 0.05; done", "background": True}
+    door.owner.say(script(waiting, {"text": "Started."}, step(555, text="It ended.")))
+    door.owner.wait_for("Started.")
+    door.wait_idle()
+    (door.root / "go").touch()
+    door.owner.wait_for("It ended.")
+    door.wait_idle()
+
+    session = door.turns.last().session
+    compaction, _ = turns.submit(session, "", Turn.Origin.CHAT, mode=Turn.Mode.COMPACT)
+    door.wait_idle()
+    wait_balanced(door)
+    assert reports.cost_of_turn(compaction.pk) > 0
+    assert [call.input_tokens for call in calls(door).filter(autonomous=True)] == [545]
+
+
+def test_it_warns_once_stops_a_turn_midway_and_goes_on_when_raised(yard):
+    door = yard.add_bot(shell="auto")
+    limit = ["budget", "set", "--bot", door.bot.name, "--per", "day", "--tokens"]
+    yard.run(*limit, 1000)
+    steps = [step(n, shell=f"touch {n}") for n in (700, 100, 150, 50, 11)]
+    door.owner.say(script(*steps))
+
+    assert "800 tokens of 1,000 tokens" in door.owner.wait_for("80% used").text
+    stop = door.owner.wait_for("is spent").text
+    assert stop.startswith(f"The daily budget for bot {door.bot} is spent: 1,000 tokens of 1,000")
+    assert "at 00:00 (UTC)" in stop
+    assert sorted(file.name for file in door.root.iterdir()) == ["100", "150", "50", "700"]
+
+    door.guest.say("anyone there?")
+    door.guest.wait_for("is spent")
+    assert len(door.model_calls) == 4
+
+    yard.run(*limit, 5000)
+    door.owner.say(script(step(20, text="Back.")))
+    door.owner.wait_for("Back.")
+    assert [sum(word in text for text in door.owner.texts) for word in ("% used", "spent")] == [
+        1,
+        1,
+    ]
+    wait_balanced(door)
+
+
+def test_it_shows_an_owner_the_bots_usage_and_a_guest_only_their_own(door):
+    tenant = door.bot.tenant
+    set_budget(COMMAND_LINE, tenant, Decimal(70))
+    for chat, tokens in ((door.owner, 4000), (door.guest, 300)):
+        chat.say(script(step(tokens, text="Counted.")))
+        chat.wait_for("Counted.")
+    guest = tenant.people.get(name="Guest")
+    set_budget(COMMAND_LINE, tenant, Decimal(600), person=guest, unit="tokens")
+    wait_balanced(door)
+
+    door.owner.say("/usage")
+    whole = door.owner.wait_for("This bot's usage").text
+    assert "4,000 tokens\nToday" in whole and "4,300 tokens" in whole and "of $70.00" in whole
+    door.guest.say("/usage")
+    own = door.guest.wait_for("Your usage").text
+    assert "300 tokens of 600 tokens (50%)" in own
+    assert "4,300" not in own and "$70" not in own
+    assert door.turns.count() == 2
