@@ -101,7 +101,7 @@ def test_it_forgets_on_new_and_explains_itself(door):
     door.owner.say(script({"text": "Blank slate."}))
     door.owner.wait_for("Blank slate.")
     assert "marmalade" not in door.model_saw()
-    assert {"start", "help", "new", "status", "stop"} <= set(door.telegram.commands)
+    wait_until(lambda: {"start", "help", "new", "status", "stop"} <= set(door.telegram.commands))
 
 
 def test_it_delivers_a_long_answer_whole(door):
