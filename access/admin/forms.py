@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from django import forms
 from django.contrib import admin, messages
@@ -9,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from unfold import widgets
 
@@ -149,8 +151,10 @@ def render(request: HttpRequest, template: str, **context: Any) -> TemplateRespo
 
 def came_from(request: HttpRequest, otherwise: str) -> str:
     url = request.POST.get("next", request.headers.get("Referer", ""))
-    is_ours = url_has_allowed_host_and_scheme(url, {request.get_host()})
-    return url if is_ours and not url.partition("?")[0].endswith(request.path) else otherwise
+    if not (url_has_allowed_host_and_scheme(url, {request.get_host()}) and url.isprintable()):
+        return otherwise
+    path = urlsplit(url).path
+    return url if path.startswith(reverse("admin:index")) and path != request.path else otherwise
 
 
 def conclude(request: HttpRequest, outcome: Outcome, back: str) -> HttpResponse:

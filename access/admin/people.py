@@ -174,7 +174,7 @@ class PairingAdmin(TenantAdmin):
     add_form = CodeForm
     add_title = "Enter a code"
     add_text = "Anyone can take any name in Telegram, so a code read out to you is the surest way."
-    list_display = fields = ["name", handle, "telegram_id", "bot", "code", expires_in]
+    list_display = fields = ["name", handle, "telegram_id", "bot", "code"]
     list_display_links = None
     search_fields = ["name", "username", "=code", "=telegram_id"]
     ordering = ["-pk"]

@@ -73,7 +73,8 @@ class ScopedAdmin(ModelAdmin):
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         if row := super().get_object(request, object_id):
             return row
-        rows = self.model._default_manager.filter(pk=object_id if object_id.isdecimal() else None)
+        is_id = object_id.isdecimal() and len(object_id) < 20
+        rows = self.model._default_manager.filter(pk=object_id if is_id else None)
         hidden = rows.exists() and not scope_of(request).limit(rows, self.view_role).exists()
         raise OutOfScope if hidden else Http404
 

@@ -113,6 +113,13 @@ def test_it_refuses_to_filter_on_a_column_that_it_does_not_offer(cast, as_user):
     assert response.status_code == 400
 
 
+def test_it_copes_with_a_mangled_post(cast, as_user):
+    client = as_user(cast.admin)
+    assert client.post("/admin/switch-tenant/", {"next": "nonsense"}).url == "/admin/"
+    bulk = client.post(admin_url(Bot), {"action": "pause", "_selected_action": "x"})
+    assert bulk.status_code == 400
+
+
 def test_it_deletes_a_tenant_and_only_the_directories_that_it_made(
     cast, as_user, tmp_path, django_capture_on_commit_callbacks
 ):

@@ -1,3 +1,6 @@
+from django.core.signals import request_finished
+from django.db import connection
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
@@ -13,3 +16,10 @@ class ContentSecurityPolicy(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
         response.headers.setdefault("Content-Security-Policy", POLICY)
         return response
+
+
+@receiver(request_finished)
+def close_connection(**kwargs: object) -> None:
+    """Under ASGI each request has a thread of its own, whose connection would outlive it."""
+    if not connection.in_atomic_block:
+        connection.close()
