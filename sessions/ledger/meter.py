@@ -34,7 +34,7 @@ class Payer:
 class SessionMeter:
     def __init__(self, payer: Callable[[], Payer]) -> None:
         self.refusal = ""
-        """Why the latest refused call was refused. Whoever reports it clears it."""
+        """Why the latest call was refused, if it was. Whoever reports it clears it."""
         self._payer = payer
         self._names: dict[tuple[str, int | None], str] = {}
         self._audited: Payer | None = None
@@ -43,6 +43,7 @@ class SessionMeter:
         payer = self._payer()
         budgets, spent = await db_patiently(_check, payer)
         if spent is None:
+            self.refusal = ""
             return Tab(payer, budgets, self._name)
         self.refusal = refusal = await db_patiently(self._refuse, payer, spent)
         raise CallRefused(refusal)
@@ -140,6 +141,8 @@ class Tab:
         )
 
     def _warn(self, standing: Standing) -> None:
+        budget = standing.budget
+        audit.record(audit.BOTYARD, budget.tenant_id, "budget.warned", budget, standing.progress)
         if session := Session.objects.filter(pk=self._payer.session_id).first():
             # Robust, because a fault in telling people must not undo the record of the call.
             session_noticed.send_robust(Session, session=session, text=standing.warning())

@@ -28,8 +28,8 @@ class Totals:
 
     @classmethod
     def of(cls, parts: Iterable["Totals"]) -> "Totals":
-        columns = zip(*(part.values() for part in parts), strict=True)
-        return cls(*(sum(column) for column in columns))
+        sums: list[Any] = list(map(sum, zip(*(part.values() for part in parts), strict=True)))
+        return cls(*sums)
 
     def values(self) -> list[Any]:
         return [getattr(self, name) for name in ("calls", *AMOUNTS)]

@@ -55,8 +55,7 @@ class Standing:
         return f"{quantity(self.used, self.budget.unit)} of {self.limit}"
 
     def warning(self) -> str:
-        if self.spent:
-            return self.refusal()
+
         return (
             f"The {self.budget} is {self.percent}% used: {self.progress}. "
             f"Model calls stop at the limit, until it resets on {self.resets}."

@@ -2,6 +2,8 @@ import json
 from collections import Counter
 from decimal import Decimal
 
+import pytest
+
 from access.audit import COMMAND_LINE
 from sessions.actions import turns
 from sessions.ledger import reports
@@ -104,11 +106,15 @@ def test_it_counts_subagents_compaction_the_shell_and_turns_that_nobody_started(
     door.wait_idle()
     wait_balanced(door)
     assert reports.cost_of_turn(compaction.pk) > 0
-    assert [call.input_tokens for call in calls(door).filter(autonomous=True)] == [545]
+    unasked = calls(door).get(autonomous=True)
+    assert (unasked.input_tokens, unasked.turn) == (545, door.turns.get(origin=Turn.Origin.AGENT))
 
 
-def test_it_warns_once_stops_a_turn_midway_and_goes_on_when_raised(yard):
-    door = yard.add_bot(shell="auto")
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_it_warns_once_stops_a_turn_midway_and_goes_on_when_raised(yard, agent):
+    if agent == "codex":
+        pytest.importorskip("openai_codex", reason="The codex extra is not installed.")
+    door = yard.add_bot(shell="auto", agent=agent)
     limit = ["budget", "set", "--bot", door.bot.name, "--per", "day", "--tokens"]
     yard.run(*limit, 1000)
     steps = [step(n, shell=f"touch {n}") for n in (700, 100, 150, 50, 11)]
