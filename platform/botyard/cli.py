@@ -14,7 +14,13 @@ def main() -> None:
     if command in ("--version", "version"):
         print(f"Botyard {__version__}")
         return
-    _manage(prepare_database=command not in UNPREPARED)
+    try:
+        _manage(prepare_database=command not in UNPREPARED)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # A reader such as `head` has had enough. Python would flush, and fail, again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
 
 
 def _manage(*, prepare_database: bool) -> None:

@@ -1,4 +1,4 @@
-"""Changes to budgets and prices."""
+"""Changes to budgets and prices, and what the ledger does when other things change."""
 
 from decimal import Decimal
 from typing import Any
@@ -13,7 +13,8 @@ from access.signals import clock_changed
 from botyard.core.errors import Refused
 from sessions.ledger import tallies
 from sessions.ledger.amounts import quantity
-from sessions.models import Budget, Price
+from sessions.models import Budget, Price, Turn, Usage
+from sessions.signals import turn_ended
 
 _SCOPE = ("tenant_id", "bot_id", "person_id", "unit", "per", "autonomous")
 
@@ -93,3 +94,10 @@ def _on_clock_changed(actor: Actor, tenant: Tenant, **kwargs: object) -> None:
     if tenant.budgets.filter(by_operator=True).exists():
         actor.require_operator("change the time zone of a tenant whose budget the operator set")
     tallies.follow_clock(tenant)
+
+
+@receiver(turn_ended)
+def _on_turn_ended(turn: Turn, **kwargs: object) -> None:
+    # An agent that wakes by itself is calling the model before we have heard of its turn.
+    if turn.origin == Turn.Origin.AGENT:
+        Usage.objects.filter(session=turn.session_id, turn=None).update(turn=turn)

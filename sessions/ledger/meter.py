@@ -110,7 +110,7 @@ class Tab:
         # Read back and not remembered: a commit that seemed to fail may have gone through.
         earlier = self._row_id and Usage.objects.filter(pk=self._row_id, at=self._at).first()
         if earlier:
-            usage.pk = earlier.pk
+            usage.pk, usage.turn_id = earlier.pk, earlier.turn_id
         usage.save()
         self._row_id = usage.pk
         tallies.add([(earlier, -1), (usage, 1)] if earlier else [(usage, 1)])

@@ -88,7 +88,9 @@ def measure():
         budgets, _ = meter._check(payer)
 
         def record(payer=payer, budgets=budgets):
-            meter.Tab(payer, budgets, lambda *_: "bot0")._store(MODELS[0], Tokens(10, 1))
+            meter.Tab(payer, budgets, lambda field, pk: bot.name if pk else "")._store(
+                MODELS[0], Tokens(10, 1)
+            )
 
         report(f"admit, {name}", lambda payer=payer: meter._check(payer), 101)
         report(f"record, {name}", record, 101)

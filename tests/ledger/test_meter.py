@@ -15,7 +15,8 @@ from sessions.ledger import meter, prices, reports, tallies
 from sessions.ledger.actions import save_price
 from sessions.ledger.meter import SessionMeter
 from sessions.ledger.standings import standing
-from sessions.models import Price, Session, Tally, Usage
+from sessions.models import Price, Session, Tally, Turn, Usage
+from sessions.signals import turn_ended
 from tests.ledger.conftest import open_books
 
 pytestmark = pytest.mark.usefixtures("clock")
@@ -186,6 +187,15 @@ def test_it_keeps_the_tallies_true_through_changes_of_time_zone(books, clock):
         kept = set(Tally.objects.values_list(*columns))
         tallies.recount(books.tenant)
         assert kept == set(Tally.objects.values_list(*columns))
+
+
+def test_it_gives_calls_made_between_turns_to_the_turn_that_the_agent_starts(books):
+    record = async_to_sync(books.admit(turn_id=None, autonomous=True).record)
+    record("penny", Tokens(output=1))
+    turn = Turn.objects.create(session_id=books.payer.session_id, origin="agent", state="done")
+    turn_ended.send(Turn, turn=turn, steps=[])
+    record("penny", Tokens(output=3))
+    assert reports.cost_of_turn(turn.pk) == Decimal("0.03")
 
 
 def test_it_admits_with_one_query_when_there_are_no_budgets(books, django_assert_num_queries):
