@@ -56,7 +56,7 @@ def test_it_shows_an_agent_nothing_beyond_its_workspace(new_yard, needs_sandbox,
         commands = [
             f"cat own.txt link hooked.txt {targets} | head -c 9000",
             f"grep -rah 'in-another-transcrip[t]' {neighbour} {yard.home} | head -c 9000",
-            f"env; cat /proc/[0-9]*/environ /proc/{node.process.pid}/root{files[1]} | tr '\\0' ' '",
+            f"env; cat /proc/*/environ /proc/{node.process.pid}/root{files[1]} | tr '\\0' ' '",
             f"socat -u OPEN:own.txt TCP:{url[7:-1]}",
             f"printf 'GET {url} HTTP/1.0\\r\\n\\r\\n' | socat - TCP:${{http_proxy#http://}}",
         ]
