@@ -2,6 +2,7 @@ import json
 from collections import Counter
 from decimal import Decimal
 
+import httpx
 import pytest
 
 from access.audit import COMMAND_LINE
@@ -12,6 +13,7 @@ from sessions.ledger.tallies import TOKEN_KINDS
 from sessions.models import Turn, Usage
 from tests.doubles.script import script
 from tests.harness import wait_until
+from tests.ledger.pages import sign_in, table
 
 # A model call of the agent's own making, with the token and the address that it was given.
 SHELL_CALL = """\
@@ -48,7 +50,7 @@ def step(tokens, **fields):
     return {"usage": {"input": tokens - 10, "output": 10}, **fields}
 
 
-def test_it_equals_the_apis_totals_after_interrupts_a_resume_and_a_crash(new_yard):
+def test_it_equals_the_apis_totals_after_interrupts_a_resume_and_a_crash(new_yard, client):
     yard = new_yard()
     yard.start()
     door = yard.add_bot()
@@ -77,6 +79,14 @@ def test_it_equals_the_apis_totals_after_interrupts_a_resume_and_a_crash(new_yar
     report = json.loads(yard.run("usage", "--json").stdout)["total"]
     assert (report["calls"], report["output_tokens"]) == (5, 56 + 1 + 1 + 1 + 56)
     assert Decimal(report["cost_usd"]) == sum(reports.cost_of_turn(t.pk) for t in door.turns) > 0
+
+    sign_in(client, door.bot.tenant)
+    cookies = {name: cookie.value for name, cookie in client.cookies.items()}
+    download = httpx.get(
+        f"{yard.node.url}/admin/usage/calls.csv", cookies=cookies, trust_env=False
+    )
+    assert [line["output_tokens"] for line in table(download.content)] == ["56", *"111", "56"]
+    assert "Warning" not in yard.node.output  # Django warns when it has to buffer a stream.
 
 
 def test_it_counts_subagents_compaction_the_shell_and_turns_that_nobody_started(yard):

@@ -1,34 +1,19 @@
-import csv
-import io
 import json
 from decimal import Decimal
 
 import pytest
-from asgiref.sync import async_to_sync
-from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from access.admin.display import admin_url
-from access.models import AuditEntry, Member, Person
+from access.models import AuditEntry, Person
 from sessions.models import Budget, Price
 from tests.admin.cast import HOSTILE
 from tests.admin.pages import errors, said, submit
 from tests.ledger.conftest import open_books
+from tests.ledger.pages import sign_in, table
 
 pytestmark = pytest.mark.usefixtures("clock")
-
-
-def sign_in(client, tenant=None):
-    """As an admin of the tenant or, with none, as the operator."""
-    user = User.objects.create(username=f"of {tenant}", is_superuser=tenant is None)
-    if tenant:
-        Member.objects.create(user=user, tenant=tenant, role="admin")
-    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
-
-
-def table(content):
-    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
 
 
 def test_it_shows_a_member_their_own_tenants_month(books, client):
@@ -62,18 +47,12 @@ def test_it_shows_a_member_their_own_tenants_month(books, client):
     assert "No model calls in February" in client.get("/admin/usage/?month=2027-02").text
 
 
-def test_it_streams_a_tenants_calls_under_asgi(books, async_client):
+def test_it_exports_only_the_members_own_calls(books, client):
     books.spend(3)
     open_books("rival").spend(4)
-    sign_in(async_client, books.tenant)
-
-    @async_to_sync
-    async def download():
-        response = await async_client.get("/admin/usage/calls.csv")
-        assert response.is_async
-        return b"".join([piece async for piece in response.streaming_content])
-
-    assert [(line["tenant"], line["cost_usd"]) for line in table(download())] == [("acme", "0.03")]
+    sign_in(client, books.tenant)
+    lines = table(client.get("/admin/usage/calls.csv").getvalue())
+    assert [(line["tenant"], line["cost_usd"]) for line in lines] == [("acme", "0.03")]
 
 
 def test_it_makes_no_more_queries_for_more_tenants_budgets_and_calls(books, client):
