@@ -1,5 +1,6 @@
 import re
 
+from access.models import Tenant
 from sessions.models import Turn
 from tests.doubles.script import script
 from tests.harness import wait_until
@@ -114,3 +115,17 @@ def test_it_answers_from_a_sandbox(yard, needs_sandbox):
     door.owner.say(script({"shell": "hostname > where.txt"}, {"text": "Ran."}))
     door.owner.wait_for("Ran.")
     assert (door.root / "where.txt").read_text() == "sandbox\n"
+
+
+def test_it_holds_a_tenant_to_its_cap_on_turns(yard, door):
+    Tenant.objects.filter(pk=door.bot.tenant_id).update(max_turns=1)
+    neighbour = yard.add_bot()
+    door.owner.say(script({"text": "Holding the place.", "gate": "cap"}))
+    door.owner.wait_draft("Holding")
+    door.guest.say(script({"text": "Had to wait."}))
+    neighbour.owner.say(script({"text": "Did not wait."}))
+    neighbour.owner.wait_for("Did not wait.")
+    door.api.open("cap")
+    door.guest.wait_for("Had to wait.")
+    first, second = door.turns
+    assert second.started_at >= first.ended_at
