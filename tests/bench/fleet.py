@@ -109,12 +109,12 @@ def five_hundred():
             cpu = rig.cpu_percent(node, IDLE_WINDOW)
             value = f"{rig.pss_mib(node):.0f} MiB, {cpu:.1f}% of a core"
             rig.report("500 idle bots", value, "250 MiB, 5%")
-            times = {alone.owner: [], doors[250].owner: []}
+            times = [], []
             for _ in range(17):
-                for chat, taken in times.items():
-                    taken.append(rig.time_answer(chat))
+                for door, taken in zip((alone, doors[250]), times, strict=True):
+                    taken.append(rig.time_answer(door.owner))
                     rig.rest()
-    one, many = (median(taken[2:]) for taken in times.values())
+    one, many = (median(taken[2:]) for taken in times)
     value = f"{many:.1f} ms against {one:.1f}: {many / one:.2f}x"
     rig.report("A message to one of 500 bots, against one bot alone", value, "1.2x")
 
