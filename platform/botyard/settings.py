@@ -23,6 +23,14 @@ def _number(name: str, default: int) -> int:
     return int(value)
 
 
+def _choice(name: str, default: str, *others: str) -> str:
+    value: str = env.str(name, default).lower()
+    if value not in (default, *others):
+        choices = ", ".join((default, *others))
+        raise ImproperlyConfigured(f"BOTYARD_{name} must be one of {choices}, not {value!r}.")
+    return value
+
+
 # Where things are
 
 DATA_DIR = Path(env.str("DATA_DIR", str(HOME))).expanduser().resolve()
@@ -44,6 +52,9 @@ MODEL_URLS = {
     "openai": env.str("OPENAI_URL", "https://api.openai.com").rstrip("/"),
 }
 
+WHISPER_MODEL = env.str("WHISPER_MODEL", "small")
+MODELS_DIR = HOME / "models"
+
 # Read in place of prompts when a bot is added.
 GIVEN_TOKEN = env.str("TELEGRAM_TOKEN", "").strip()
 GIVEN_KEYS = {
@@ -58,6 +69,8 @@ APPROVAL_SECONDS = _number("APPROVAL_SECONDS", 900)
 STALL_SECONDS = _number("STALL_SECONDS", 1800)
 IDLE_SECONDS = _number("IDLE_SECONDS", 900)
 MAX_SESSIONS = _number("MAX_SESSIONS", 100)
+USAGE_DAYS = _number("USAGE_DAYS", 730)
+AUDIT_DAYS = _number("AUDIT_DAYS", 730)
 ROLES = env.list("ROLES", default=["web", "bots", "sessions", "voice"])
 
 # Keys
@@ -173,19 +186,27 @@ if _behind_tls:
     SECURE_REDIRECT_EXEMPT = [r"^(?!admin/)"]  # Probes and local commands come without TLS.
     SECURE_HSTS_SECONDS = 180 * 24 * 3600
 
+# Logs and metrics
+
+METRICS_TOKEN = env.str("METRICS_TOKEN", "").strip()
+LOG_FILE = HOME / "logs" / "botyard.log"
+_log_format = _choice("LOG_FORMAT", "text", "json")
+_log_level = _choice("LOG_LEVEL", "info", "debug", "warning", "error").upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "redacted": {
-            "class": "botyard.core.redaction.RedactingFormatter",
-            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        "text": {"()": "botyard.core.logs.TextFormatter"},
+        "json": {"()": "botyard.core.logs.JsonFormatter"},
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "redacted"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {
-        name: {"level": env.str("LOG_LEVEL", "INFO").upper()}
-        for name in ("botyard", "bots", "sessions", "access")
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": _log_format},
+        "file": {
+            "class": "botyard.core.logs.SharedFileHandler",
+            "filename": LOG_FILE,
+            "formatter": _log_format,
+        },
     },
+    "root": {"handlers": ["console", "file"], "level": "WARNING"},
+    "loggers": {name: {"level": _log_level} for name in ("botyard", "bots", "sessions", "access")},
 }
