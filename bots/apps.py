@@ -2,13 +2,7 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-REGISTERING = (
-    "chat.answers",
-    "chat.approvals",
-    "chat.membership",
-    "inbox",
-    "own_login",
-)
+REGISTERING = ("chat.instructions", "chat.live.follow", "inbox", "own_login")
 
 
 class BotsConfig(AppConfig):

@@ -9,15 +9,18 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import IntegrityError, InterfaceError, OperationalError, transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
+from django.dispatch import receiver
 from django.utils import timezone
 
 from bots.chat import buttons, gate, membership, routing
 from bots.chat.visit import Visit
 from bots.models import Bot, Incoming
+from bots.signals import bot_opened
 from bots.telegram import updates
 from botyard.core import leases
 from botyard.core.errors import Refused
+from botyard.core.prepared import Prepared
 from botyard.core.text import storable
 
 FAILED = "Botyard hit an error of its own with this, which is in its log. Send it again."
@@ -34,8 +37,14 @@ def receive(bot_id: int, batch: Sequence[Raw], offset: int) -> None:
     accept(load(bot_id), batch)
 
 
+@Prepared
+def _bot(bot_id: int) -> QuerySet[Bot]:
+    bots = Bot.objects.select_related("policy", "claim__workspace").order_by()
+    return bots.defer("token", "skills", "claim__workspace__variables").filter(pk=bot_id)
+
+
 def load(bot_id: int) -> Bot:
-    return Bot.objects.select_related("policy", "claim__workspace").defer("token").get(pk=bot_id)
+    return _bot(bot_id)[0]
 
 
 def accept(bot: Bot, batch: Sequence[Raw]) -> None:
@@ -59,7 +68,6 @@ def _accept(bot: Bot, raw: Raw) -> None:
 
 def _store(visit: Visit, raw: Raw) -> Incoming | None:
     """None for an update that was delivered before."""
-    same_id = Incoming.objects.filter(bot=visit.bot, update_id=raw["update_id"])
     row = Incoming(
         bot=visit.bot, update_id=raw["update_id"], chat_id=visit.chat.chat_id, payload=_clean(raw)
     )
@@ -67,6 +75,7 @@ def _store(visit: Visit, raw: Raw) -> Incoming | None:
         with transaction.atomic():
             row.save()
     except IntegrityError:
+        same_id = Incoming.objects.filter(bot=visit.bot, update_id=row.update_id)
         if same_id.get().payload == row.payload:
             return None
         # Telegram's numbering can start again, so the id alone proves nothing.
@@ -106,8 +115,8 @@ def _contained(visit: Visit | None) -> Iterator[None]:
             visit.reply(str(error) if isinstance(error, Refused) else FAILED)
 
 
-@transaction.atomic
-def deliver_waiting(bot_id: int) -> None:
+@receiver(bot_opened)
+def deliver_waiting(bot_id: int, **kwargs: Any) -> None:
     """Try again whatever waited for a claim or for the bot to wake, in order."""
     Bot.objects.select_for_update(no_key=True).filter(pk=bot_id).exists()
     bot = load(bot_id)

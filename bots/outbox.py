@@ -10,6 +10,13 @@ from bots.models import Outgoing
 from bots.telegram.address import NOWHERE, Address
 from bots.telegram.rendering import Chunk, Part, compose
 from botyard.core.doorbell import doorbell
+from botyard.core.errors import Refused
+from botyard.core.text import clip, one_line, printable, storable
+
+MAX_UPLOAD = 50_000_000
+MAX_PHOTO = 10_000_000
+MAX_CAPTION = 1024
+PHOTO_ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
 
 
 class Button(NamedTuple):
@@ -19,7 +26,7 @@ class Button(NamedTuple):
 
 def button(label: str, *route: object) -> Button:
     """`route` is the name of a press handler, then its arguments: 64 bytes in all."""
-    return Button(label, ":".join(map(str, route)))
+    return Button(one_line(label, 60) or "…", ":".join(map(str, route)))
 
 
 Keyboard = Sequence[Sequence[Button]]
@@ -30,6 +37,8 @@ class Options(TypedDict, total=False):
     """Names the first message. Sending under the same name again edits that message."""
     preview: bool
     """It will be replaced, so it may wait or be skipped, and never overwrites a final text."""
+    unhurried: bool
+    """As an edit, it waits behind the chat's other messages. A preview always does."""
     buttons: Keyboard
     reply_to: int | None
     silent: bool
@@ -55,9 +64,8 @@ def send(
     first.key, first.final = options.get("key", ""), not options.get("preview")
     first.params |= replying(options.get("reply_to"))
     if buttons := options.get("buttons"):
-        keyboard = [[{"text": b.label, "callback_data": b.data} for b in row] for row in buttons]
-        rows[-1].params["reply_markup"] = {"inline_keyboard": keyboard}
-    if first.key and _rewrite(first):
+        rows[-1].params["reply_markup"] = _markup(buttons)
+    if first.key and _rewrite(first, unhurried=options.get("unhurried", not first.final)):
         rows.pop(0)
     Outgoing.objects.bulk_create(rows)
     doorbell.ring(hints.OUTBOX, bot_id, address.chat_id)
@@ -69,6 +77,38 @@ def call(
     """Any other call. With an address it names that chat, and keeps its place in its order."""
     _row(bot_id, address, method=method, params=params, **fields).save()
     doorbell.ring(hints.OUTBOX, bot_id, address.chat_id)
+
+
+def send_file(
+    bot_id: int,
+    address: Address,
+    name: str,
+    data: bytes,
+    caption: str = "",
+    *,
+    voice: bool = False,
+) -> None:
+    """An image goes as a photo if it is small enough, and as a document if Telegram objects."""
+    if not data or len(data) > MAX_UPLOAD:
+        raise Refused(f"{name} cannot be sent: Telegram takes files of 1 byte to 50 MB.")
+    photo = name.lower().endswith(PHOTO_ENDINGS) and len(data) <= MAX_PHOTO
+    method = "sendVoice" if voice else "sendPhoto" if photo else "sendDocument"
+    fits = len(caption) <= MAX_CAPTION
+    params = {"caption": storable(caption)} if caption and fits else {}
+    call(bot_id, method, params, address, file=data, file_name=clip(printable(name), 255))
+    if not fits:
+        say(bot_id, address, caption)
+
+
+def add_buttons(bot_id: int, address: Address, key: str, buttons: Keyboard) -> None:
+    """Add rows of buttons to the message with this key, sent or not."""
+    if row := _named(bot_id, address.chat_id, key).first():
+        rows = row.params.get("reply_markup", {}).get("inline_keyboard", [])
+        row.params["reply_markup"] = {
+            "inline_keyboard": rows + _markup(buttons)["inline_keyboard"]
+        }
+        _rewrite(row, unhurried=False)
+        doorbell.ring(hints.OUTBOX, bot_id, address.chat_id)
 
 
 def replying(message_id: int | None) -> dict[str, Any]:
@@ -99,18 +139,27 @@ def _params(chunk: Chunk, options: Options) -> dict[str, Any]:
     return params
 
 
-def _rewrite(new: Outgoing) -> bool:
+def _markup(buttons: Keyboard) -> dict[str, Any]:
+    rows = [[{"text": b.label, "callback_data": b.data} for b in row] for row in buttons]
+    return {"inline_keyboard": rows}
+
+
+def _named(bot_id: int, chat_id: int, key: str) -> QuerySet[Outgoing]:
+    return Outgoing.objects.filter(bot=bot_id, key=key, chat_id=chat_id)
+
+
+def _rewrite(new: Outgoing, *, unhurried: bool) -> bool:
     """Put new content in the row that has this key, if there is one."""
-    named = Outgoing.objects.filter(bot=new.bot_id, key=new.key, chat_id=new.chat_id)
+    named = _named(new.bot_id, new.chat_id, new.key)
     old = named.only("params", "final", "message_id").first()
     if old is None:
         return False
-    if new.final or not (old.final or old.params == new.params):
-        previewing = not new.final and old.message_id
+    if (old.params, old.final) != (new.params, new.final):
+        waits = unhurried and old.message_id
         (named if new.final else named.filter(final=False)).update(
             params=new.params,
             final=new.final,
-            priority=Outgoing.Priority.PREVIEW if previewing else new.priority,
+            priority=Outgoing.Priority.PREVIEW if waits else new.priority,
             state=Outgoing.State.PENDING,
             version=F("version") + 1,
         )

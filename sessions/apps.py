@@ -7,5 +7,7 @@ class SessionsConfig(AppConfig):
     verbose_name = "Sessions"
 
     def ready(self) -> None:
-        import sessions.ledger.actions  # noqa: F401  (follows a tenant's change of time zone)
-        import sessions.receivers  # noqa: F401
+        import sessions.chores
+        import sessions.ledger.actions
+        import sessions.receivers
+        import sessions.runtime.errands  # noqa: F401

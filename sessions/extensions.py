@@ -23,16 +23,30 @@ class ToolSpec:
     work: ToolWork
 
 
-errands: dict[str, Callable[..., Awaitable[None]]] = {}
+@dataclass(frozen=True, slots=True)
+class ErrandSpec:
+    work: Callable[..., Awaitable[None]]
+    ordered: bool
+    stoppable: bool
+    command: str
+
+
+errands: dict[str, ErrandSpec] = {}
 tools: list[ToolSpec] = []
 instructors: list[Instructor] = []
 
 
-def errand(name: str) -> Callable[[ErrandWork], ErrandWork]:
-    """Register `async def work(runner, **arguments)`. `Refused` is shown in the chat."""
+def errand(
+    name: str, *, ordered: bool = False, stoppable: bool = False, command: bool = True
+) -> Callable[[ErrandWork], ErrandWork]:
+    """Register `async def work(runner, **arguments)`. `Refused` is shown in the chat.
+
+    No turn starts until an `ordered` one is done. A stop cancels a `stoppable` one. If a restart
+    cuts off one that carries out the `command` of the same name, the chat is told.
+    """
 
     def register(work: ErrandWork) -> ErrandWork:
-        errands[name] = work
+        errands[name] = ErrandSpec(work, ordered, stoppable, f"/{name}" if command else "")
         return work
 
     return register
@@ -54,3 +68,7 @@ def instructor(function: Instructor) -> Instructor:
     """Add to the system prompt. It is asked each time an agent starts."""
     instructors.append(function)
     return function
+
+
+def stoppable() -> list[str]:
+    return [name for name, spec in errands.items() if spec.stoppable]

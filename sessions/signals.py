@@ -18,5 +18,11 @@ turn_ended = Signal()
 approval_changed = Signal()
 """With `approval`, when it is asked for and when it is settled."""
 
+session_pulsed = Signal()
+"""With `session`, `text` and `key`: a line on long work, which replaces the last with that key.
+
+With no key, the work is over, and the text replaces whichever line is still open.
+"""
+
 session_noticed = Signal()
 """With `session`, `text` and perhaps `urgent`: something that its people should be told."""

@@ -1,11 +1,12 @@
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from access import audit
+from access import audit, mentions
 from access.audit import Actor
 from access.models import Allowed, Group, Person, Policy
 from access.signals import access_narrowed
 from botyard.core.errors import Refused
+from botyard.core.prepared import Prepared
 
 # Telegram shows these in place of anonymous admins and channels: anyone can be behind them.
 PLACEHOLDER_IDS = {1087968824, 136817688, 777000}
@@ -15,9 +16,15 @@ def admitted(policy: Policy, telegram_id: int, group: Group | None = None) -> Al
     """The entry that lets this account in, in private or in the given group."""
     if policy.dm_mode == Policy.Mode.DISABLED or (group and not group.enabled):
         return None
-    where = Q(group=None) | Q(group=group) if group else Q(group=None)
-    entries = policy.allowlist.filter(where, person__telegram_id=telegram_id)
-    return max(entries.select_related("person"), key=lambda entry: entry.is_owner, default=None)
+    lists = (None, group.pk) if group else (None,)
+    entries = [entry for entry in _entries(policy.pk, telegram_id) if entry.group_id in lists]
+    return max(entries, key=lambda entry: entry.is_owner, default=None)
+
+
+@Prepared
+def _entries(policy_id: int, telegram_id: int) -> QuerySet[Allowed]:
+    entries = Allowed.objects.select_related("person")
+    return entries.filter(policy=policy_id, person__telegram_id=telegram_id)
 
 
 def people(policy_id: int) -> QuerySet[Person]:
@@ -87,6 +94,7 @@ def set_dm_mode(actor: Actor, policy: Policy, mode: str) -> None:
 @transaction.atomic
 def save_group(actor: Actor, group: Group) -> Group:
     group.full_clean()
+    mentions.compiled(group.mention_patterns)
     group.save()
     state = "enabled" if group.enabled else "not enabled"
     audit.record(actor, group.policy.tenant_id, "group.changed", group, state)

@@ -9,6 +9,7 @@ from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.utils import flatten_fieldsets
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.core.exceptions import BadRequest, PermissionDenied
+from django.db import transaction
 from django.db.models import ManyToManyField, Model, QuerySet, URLField
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.template.loader import render_to_string
@@ -20,7 +21,7 @@ from access.admin import forms
 from access.admin.display import admin_url
 from access.admin.forms import REFUSALS, Outcome, PlainForm, RowForm
 from access.admin.menu import Menu
-from access.admin.operations import Operation, operations_of
+from access.admin.operations import Operation, operation, operations_of
 from access.admin.panels import panels_of, panels_on
 from access.admin.scope import actor_of, record_refusal, scope_of, tenant_id_of
 from access.admin.scoped import ScopedAdmin
@@ -264,6 +265,19 @@ class TenantAdmin(ScopedAdmin):
             operation = getattr(self, name).operation
             if scope_of(request).allows(operation.role, row) and operation.when(row):
                 yield operation, admin_url(row, name)
+
+
+class Removable:
+    """For a model whose rows nothing depends on, and so have no action of their own."""
+
+    @operation("Remove", icon="delete", danger=True, text="This cannot be undone.")
+    def remove(self, request: HttpRequest, row: Model) -> str:
+        name = str(row)
+        with transaction.atomic():
+            action = f"{row._meta.model_name}.removed"
+            audit.record(actor_of(request), tenant_id_of(row), action, row)
+            row.delete()
+        return f"Removed {name}."
 
 
 def _operate_on_each(

@@ -1,17 +1,12 @@
 from django.db import transaction
-from django.db.models import F
 
-from access import audit
 from access.audit import Actor
 from access.models import Policy, Tenant
-from bots import hints, inbox
+from bots.actions.modes import kill_agents, note_change, outdate_agents, restart
 from bots.actions.tokens import Identity
 from bots.models import Bot
-from botyard.core.doorbell import doorbell
 from botyard.core.errors import Refused
 from botyard.core.text import count
-from sessions.actions import sessions
-from sessions.models import Turn
 
 
 @transaction.atomic
@@ -35,7 +30,7 @@ def add_bot(actor: Actor, tenant: Tenant, name: str, identity: Identity) -> Bot:
     bot.clean_fields(exclude=["policy", "node", "offset", "polled_at"])
     bot.policy = Policy.objects.create(tenant=tenant, name=name)
     bot.save()
-    _changed(actor, bot, "bot.added", f"@{bot.username}")
+    note_change(actor, bot, "bot.added", f"@{bot.username}")
     return bot
 
 
@@ -46,7 +41,9 @@ def change_bot(actor: Actor, bot: Bot, fields: list[str]) -> None:
         raise Refused(f"There is already a bot named {bot.name!r}; pick another name.")
     bot.save(update_fields=[field.name for field in Bot._meta.fields if field.name in fields])
     Policy.objects.filter(pk=bot.policy_id).update(name=bot.name)
-    _changed(actor, bot, "bot.changed", ", ".join(fields))
+    if "lock_on_report" in fields:
+        outdate_agents(bot)
+    note_change(actor, bot, "bot.changed", ", ".join(fields))
 
 
 @transaction.atomic
@@ -59,39 +56,10 @@ def replace_token(actor: Actor, bot: Bot, identity: Identity) -> None:
 
 
 @transaction.atomic
-def restart(actor: Actor, bot: Bot, action: str = "bot.restarted") -> None:
-    """Have its node drop its connections to Telegram and start it afresh."""
-    Bot.objects.filter(pk=bot.pk).update(revision=F("revision") + 1)
-    _changed(actor, bot, action)
-
-
-@transaction.atomic
-def set_mode(actor: Actor, bot: Bot, mode: str, reason: str = "") -> None:
-    bot.mode = mode
-    bot.save(update_fields=["mode"])
-    _changed(actor, bot, f"bot.{mode}", reason)
-    if mode == Bot.Mode.LOCKED:
-        kill_agents(actor, bot)
-    elif mode == Bot.Mode.AWAKE:
-        inbox.deliver_waiting(bot.pk)
-
-
-def kill_agents(actor: Actor, bot: Bot, *, quiet: bool = False) -> None:
-    at_work = Turn.objects.filter(state__in=Turn.OPEN).values("session")
-    for session in bot.sessions.exclude(node=None) | bot.sessions.filter(pk__in=at_work):
-        sessions.kill(actor, session, quiet=quiet)
-
-
-@transaction.atomic
 def remove_bot(actor: Actor, bot: Bot) -> None:
     """Its workspaces, transcripts and usage stay."""
     kill_agents(actor, bot, quiet=True)
-    _changed(actor, bot, "bot.removed")
+    note_change(actor, bot, "bot.removed")
     policy = bot.policy
     bot.delete()
     policy.delete()
-
-
-def _changed(actor: Actor, bot: Bot, action: str, detail: str = "") -> None:
-    audit.record(actor, bot.tenant_id, action, bot, detail)
-    doorbell.ring(hints.CHANGED, bot.pk)

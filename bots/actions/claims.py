@@ -3,8 +3,9 @@ from django.db import transaction
 from access import audit
 from access.actions import allowlist
 from access.audit import Actor
-from bots import inbox, outbox
+from bots import outbox
 from bots.models import Bot, Claim
+from bots.signals import bot_opened
 from bots.telegram.address import Address
 from botyard.core.errors import Refused
 from sessions.models import Workspace
@@ -22,7 +23,7 @@ def connect(actor: Actor, bot: Bot, workspace: Workspace, *, announce: bool = Tr
     audit.record(actor, bot.tenant_id, "bot.connected", bot, workspace)
     if announce:
         tell_people(bot, f"This bot now reaches the workspace {workspace}.")
-    inbox.deliver_waiting(bot.pk)
+    bot_opened.send(Bot, bot_id=bot.pk)
 
 
 @transaction.atomic
@@ -40,5 +41,5 @@ def tell_people(bot: Bot, text: str) -> None:
 
 def _let_go(bot: Bot) -> bool:
     Bot.objects.select_for_update(no_key=True).filter(pk=bot.pk).exists()
-    bot.chats.filter(thread_id=0).update(workspace=None)
+    bot.chats.filter(thread_id=0).update(workspace=None)  # A topic keeps its own.
     return bool(Claim.objects.filter(bot=bot).delete()[0])

@@ -16,7 +16,7 @@ from access.admin.panels import Panel
 from access.admin.scope import actor_of
 from access.audit import Actor
 from bots import status
-from bots.actions import bots, claims, invites, setup, tokens
+from bots.actions import bots, claims, invites, modes, setup, tokens
 from bots.admin import forms
 from bots.models import Bot
 from botyard.core import leases
@@ -42,7 +42,10 @@ class BotAdmin(TenantAdmin):
     search_fields = ["name", "username"]
     fieldsets = [
         ("Settings", {"fields": ["tenant", "name", "workspaces"]}),
-        ("Chat", {"fields": ["ack_reaction", "threading", "fresh_after_hours"]}),
+        ("Chat", {"fields": ["ack_reaction", "threading", "announce_return"]}),
+        ("Sessions", {"fields": ["fresh_after_hours", "memory"]}),
+        ("Voice", {"fields": ["language", "vocabulary", "voice"]}),
+        ("Tripwires", {"fields": ["lock_on_stranger", "lock_on_report"]}),
     ]
     exclude = ["token"]
     panels = [
@@ -130,12 +133,12 @@ class BotAdmin(TenantAdmin):
     # Waking a paused bot would also undo a lock, so a locked one offers only Unlock.
     @operation("Pause", icon="pause", bulk=True, when=_in(Bot.Mode.AWAKE, Bot.Mode.ASLEEP))
     def pause(self, request: HttpRequest, bot: Bot) -> str:
-        bots.set_mode(actor_of(request), bot, Bot.Mode.PAUSED)
+        modes.set_mode(actor_of(request), bot, Bot.Mode.PAUSED)
         return f"Paused {bot}. Telegram keeps its messages for a day."
 
     @operation("Wake", icon="play_arrow", bulk=True, when=_in(Bot.Mode.PAUSED, Bot.Mode.ASLEEP))
     def wake(self, request: HttpRequest, bot: Bot) -> str:
-        bots.set_mode(actor_of(request), bot, Bot.Mode.AWAKE)
+        modes.set_mode(actor_of(request), bot, Bot.Mode.AWAKE)
         return f"{bot} is awake."
 
     @operation("Unlock", icon="lock_open", when=_in(Bot.Mode.LOCKED))
@@ -144,7 +147,7 @@ class BotAdmin(TenantAdmin):
 
     @operation("Restart", icon="refresh", bulk=True, when=lambda bot: bot.problem)
     def restart(self, request: HttpRequest, bot: Bot) -> str:
-        bots.restart(actor_of(request), bot)
+        modes.restart(actor_of(request), bot)
         return f"{bot} is connecting to Telegram afresh."
 
     @operation("Set DM mode", icon="shield", form=forms.ModeForm)

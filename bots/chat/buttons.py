@@ -14,6 +14,7 @@ from bots.models import Bot
 from bots.telegram.updates import Press
 from botyard.core.errors import Refused
 from botyard.core.text import clip
+from sessions.models import Turn
 
 Handler = TypeVar("Handler", bound=Callable[..., str])
 """Takes the visit and the button's arguments, and returns a short reply, or none."""
@@ -70,3 +71,26 @@ def _dispatch(visit: Visit, name: str, arguments: list[str]) -> str:
 def answer(bot_id: int, pressed: Press, text: str, *, alert: bool = False) -> None:
     params = {"callback_query_id": pressed.id, "text": clip(text, 200), "show_alert": alert}
     outbox.call(bot_id, "answerCallbackQuery", params)
+
+
+def turn_of(visit: Visit, turn_id: int) -> Turn:
+    """The turn that a button names, if it is in this chat's current session."""
+    if turn := Turn.objects.filter(session=visit.chat.session_id, pk=turn_id).first():
+        return turn
+    raise Refused("That belongs to another session. /resume goes back to it.")
+
+
+def once(visit: Visit, turn_id: int, mark: str) -> Turn:
+    """Like `turn_of`, for a button that works only the first time."""
+    turn = turn_of(visit, turn_id)
+    if turn.extras.get(mark):
+        raise Refused("That was already done.")
+    turn.extras[mark] = True
+    turn.save(update_fields=["extras"])
+    return turn
+
+
+def remove(visit: Visit) -> None:
+    """Take the buttons off the message that was pressed."""
+    target = {"chat_id": visit.chat.chat_id, "message_id": visit.update.message_id}
+    outbox.call(visit.bot.pk, "editMessageReplyMarkup", target)

@@ -1,15 +1,37 @@
 """Which session a chat is in, and asking it for a turn."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
 
+from access import audit
 from access.audit import Actor
+from bots import outbox
+from bots.chat import summaries
 from bots.chat.visit import Visit
 from bots.models import Bot, Chat
+from bots.telegram.address import Address
+from bots.telegram.updates import Message
 from botyard.core.errors import Refused
+from botyard.core.prepared import Prepared
+from botyard.core.text import count
 from sessions.actions import sessions, turns
 from sessions.models import Session, Turn, Workspace
+
+
+@Prepared
+def _chat_at(bot_id: int, chat_id: int, thread_id: int) -> QuerySet[Chat]:
+    return Chat.objects.filter(bot=bot_id, chat_id=chat_id, thread_id=thread_id)
+
+
+def chat_of(session: Session) -> Chat | None:
+    """Where a session's output goes. The chat may since have moved on to another session."""
+    return (
+        _chat_at.first(session.bot_id, *Address.parse(session.address)) if session.bot_id else None
+    )
 
 
 def workspace_of(bot: Bot, chat: Chat) -> Workspace:
@@ -23,32 +45,80 @@ def current(bot: Bot, chat: Chat) -> Session:
     workspace = workspace_of(bot, chat)
     if chat.session and chat.session.workspace_id == workspace.pk:
         return chat.session
-    chat.session = sessions.open_session(workspace, bot=bot, address=str(chat.address))
+    agent = chat.agent or workspace.agent
+    # A model's name means something only to the agent that it was chosen for.
+    tuning = {"model": chat.model, "effort": chat.effort} if chat.agent else {}
+    chat.session = sessions.open_session(
+        workspace,
+        bot=bot,
+        address=str(chat.address),
+        agent=agent,
+        instructions=summaries.instructions_of(chat),
+        **tuning,
+    )
     chat.save(update_fields=["session"])
     return chat.session
 
 
+def started(visit: Visit) -> Session:
+    """The current session, for commands that mean nothing before its first turn."""
+    session = visit.chat.session
+    if session is None or not session.turns.exists():
+        raise Refused("This session has no turns yet. Send a message first, or /resume another.")
+    return session
+
+
 @transaction.atomic
-def leave(actor: Actor, chat: Chat) -> None:
+def leave(actor: Actor, bot: Bot, chat: Chat) -> None:
     """End the chat's session. Its next message opens another."""
-    if chat.session:
-        sessions.kill(actor, chat.session)
+    if session := chat.session:
+        sessions.kill(actor, session)
+        if bot.memory and session.conversation:
+            summaries.remember(chat, session)
         chat.session = None
         chat.save(update_fields=["session"])
 
 
 def ask(visit: Visit, prompt: str, **fields: Any) -> Turn:
-    """Queue a turn in the visitor's name, and acknowledge it if it has to wait."""
-    extras = {**_threading(visit), **fields.pop("extras", {})}
-    session = current(visit.bot, visit.chat)
+    """Queue a turn in the visitor's name, and acknowledge it."""
+    _retire_if_idle(visit.bot, visit.chat)
     turn, ahead = turns.submit(
-        session, prompt, Turn.Origin.CHAT, person=visit.person, extras=extras, **fields
+        current(visit.bot, visit.chat),
+        prompt,
+        Turn.Origin.CHAT,
+        person=visit.person,
+        preamble=_speaker(visit),
+        extras=_threading(visit),
+        **fields,
     )
-    running = any(each.state == Turn.State.RUNNING for each in ahead)
+    if visit.bot.ack_reaction and isinstance(visit.update, Message):
+        reaction = [{"type": "emoji", "emoji": visit.bot.ack_reaction}]
+        target = {"chat_id": visit.chat.chat_id, "message_id": visit.update.message_id}
+        outbox.call(visit.bot.pk, "setMessageReaction", {**target, "reaction": reaction})
+    running = any(each.state == Turn.State.RUNNING and not each.stopping for each in ahead)
     continues_last = ahead and ahead[-1].state in Turn.WAITING and ahead[-1].not_before
     if running and not continues_last:
         visit.reply("Queued for the next turn. /stop interrupts this one.", silent=True)
     return turn
+
+
+def _retire_if_idle(bot: Bot, chat: Chat) -> None:
+    session, hours = chat.session, bot.fresh_after_hours
+    if not (session and hours and session.conversation) or session.background:
+        return
+    if timezone.now() - session.active_at > timedelta(hours=hours) and not turns.unfinished(
+        session.pk
+    ):
+        leave(audit.BOTYARD, bot, chat)
+        text = f"This is a new session, after over {count(hours, 'idle hour')}. /resume goes back."
+        outbox.say(bot.pk, chat.address, text, silent=True)
+
+
+def _speaker(visit: Visit) -> str:
+    if visit.is_owner and visit.chat.address.private:
+        return ""
+    role = "an owner" if visit.is_owner else "a guest"
+    return f"[From {visit.person.name!r}, Telegram id {visit.person.telegram_id}, {role}]"
 
 
 def _threading(visit: Visit) -> dict[str, Any]:

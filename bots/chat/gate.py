@@ -1,13 +1,16 @@
 """Decides, for each message and each press on its own, whether its sender is let in."""
 
+from django.db.models import QuerySet
+
 from access.actions import allowlist, pairing
 from access.models import Allowed, Group, Policy
 from bots import hints
-from bots.chat import buttons, groups, membership
+from bots.chat import buttons, groups, membership, tripwires
 from bots.chat.visit import Visit
 from bots.models import Bot, Chat
 from bots.telegram.updates import Message, Press, Sender
 from botyard.core.doorbell import doorbell
+from botyard.core.prepared import Prepared
 
 
 def admit(bot: Bot, update: Message | Press) -> Visit | None:
@@ -29,7 +32,7 @@ def readmit(bot: Bot, message: Message) -> Visit | None:
     """For a stored message, whose sender is told nothing if they are no longer allowed."""
     if message.private:
         return _visit(bot, message, None)
-    group = groups.listening(bot, message)
+    group = groups.enabled(bot, message.chat_id)
     return _visit(bot, message, group) if group else None
 
 
@@ -40,15 +43,21 @@ def _visit(bot: Bot, update: Message | Press, group: Group | None) -> Visit | No
     if not (entry := allowlist.admitted(bot.policy, sender.id, group)):
         return None
     _keep_name(entry, sender)
-    chat, _ = Chat.objects.select_related("session__workspace").get_or_create(
-        bot=bot,
+    chat = _chat_at.first(bot.pk, update.chat_id, update.thread_id) or bot.chats.create(
         chat_id=update.chat_id,
         thread_id=update.thread_id,
-        defaults={"title": _title(update, sender, group)[:255]},
+        title=_title(update, sender, group)[:255],
     )
+    chat.bot = bot
     if chat.problem:
         membership.reopen(bot.pk, chat.chat_id)
     return Visit(bot, chat, entry, update)
+
+
+@Prepared
+def _chat_at(bot_id: int, chat_id: int, thread_id: int) -> QuerySet[Chat]:
+    chats = Chat.objects.select_related("session")
+    return chats.filter(bot=bot_id, chat_id=chat_id, thread_id=thread_id)
 
 
 def _title(update: Message | Press, sender: Sender, group: Group | None) -> str:
@@ -70,6 +79,7 @@ def _meet_stranger(bot: Bot, message: Message, sender: Sender) -> None:
     command, _, secret = message.text.partition(" ")
     if command == "/start" and secret and pairing.redeem(bot.policy, secret.strip(), *who):
         return
-    if bot.policy.dm_mode == Policy.Mode.PAIRING:
+    tripwires.stranger_wrote(bot, sender)
+    if bot.policy.dm_mode == Policy.Mode.PAIRING and bot.mode != Bot.Mode.LOCKED:
         pairing.request(bot.policy, *who)
         doorbell.ring(hints.STRANGER, bot.pk)

@@ -1,10 +1,18 @@
 """When a bot listens in a group."""
 
+from datetime import timedelta
+
+from access import audit, mentions
+from access.actions import allowlist
 from access.models import Group, Policy
 from bots import outbox
+from bots.chat.intake import GATHER, NEAR_SPLIT
 from bots.models import Bot
+from bots.telegram import updates
 from bots.telegram.address import Address
-from bots.telegram.updates import Message, Press
+from bots.telegram.updates import Message, Press, Sender
+
+MAX_REQUESTS = 20
 
 ANONYMOUS = (
     "I cannot tell who you are while you post as the group or a channel. "
@@ -12,12 +20,21 @@ ANONYMOUS = (
 )
 
 
+def enabled(bot: Bot, chat_id: int) -> Group | None:
+    return bot.policy.groups.filter(chat_id=chat_id, enabled=True).first()
+
+
 def listening(bot: Bot, update: Message | Press) -> Group | None:
     """The group, if it is enabled and this update is meant for the bot."""
-    group = bot.policy.groups.filter(chat_id=update.chat_id, enabled=True).first()
-    if group and (isinstance(update, Press) or _addressed(bot, group, update)):
+    group = enabled(bot, update.chat_id)
+    if isinstance(update, Press):
         return group
-    return None
+    if group is None:
+        # The bot may have joined before it was added here, which Telegram does not repeat.
+        if update.sender and allowlist.admitted(bot.policy, update.sender.id):
+            request(bot, update.chat_id, update.chat_title, update.sender)
+        return None
+    return group if _addressed(bot, group, update) or _continues(bot, update) else None
 
 
 def _addressed(bot: Bot, group: Group, message: Message) -> bool:
@@ -28,7 +45,35 @@ def _addressed(bot: Bot, group: Group, message: Message) -> bool:
         not group.require_mention
         or bool({username, str(bot.telegram_id)} & message.mentions)
         or bool(message.quote_from and message.quote_from.id == bot.telegram_id)
+        or mentions.matches(group.mention_patterns, message.text)
     )
+
+
+def _continues(bot: Bot, message: Message) -> bool:
+    """Only the first part of an album or of a long paste carries the mention."""
+    since = message.date - timedelta(seconds=10)
+    recent = bot.inbox.filter(created_at__gte=since, chat_id=message.chat_id).order_by("-pk")
+    for row in recent[:10]:
+        last = updates.parse(row.payload)
+        if isinstance(last, Message) and last.sender == message.sender:
+            if message.album:
+                return last.album == message.album
+            return len(last.text) >= NEAR_SPLIT and message.date - last.date <= GATHER
+    return False
+
+
+def request(bot: Bot, chat_id: int, title: str, sender: Sender) -> None:
+    """List a group in the admin, where it stays silent until someone enables it."""
+    groups, known = bot.policy.groups, allowlist.admitted(bot.policy, sender.id)
+    # Anyone can add a bot to a group, so strangers get only so many rows.
+    if not known and groups.filter(enabled=False).count() >= MAX_REQUESTS:
+        return
+    group, new = groups.get_or_create(chat_id=chat_id, defaults={"title": title[:255]})
+    if new and known:
+        audit.record(audit.Actor.of_person(known.person), bot.tenant_id, "group.requested", group)
+        for owner in allowlist.owners(bot.policy_id):
+            text = f"{sender.name} brought this bot into {group}. Enable it in the admin's Groups."
+            outbox.say(bot.pk, Address(owner.telegram_id), text)
 
 
 def turn_away(bot: Bot, message: Message) -> None:

@@ -10,12 +10,14 @@ from access.actions import allowlist
 from access.models import Allowed, Policy
 from access.signals import access_narrowed, person_allowed
 from bots import hints, outbox
+from bots.actions import modes
+from bots.chat import groups
 from bots.models import Bot, Chat, Incoming, Outgoing
 from bots.telegram import updates
 from bots.telegram.address import Address
 from botyard.core.doorbell import doorbell
 from sessions.actions import sessions, turns
-from sessions.models import Session, Turn
+from sessions.models import Session
 
 
 def note(bot: Bot, update: updates.Update) -> None:
@@ -24,10 +26,21 @@ def note(bot: Bot, update: updates.Update) -> None:
             migrate(bot.pk, update.old_id, update.new_id)
         case updates.Membership(present=True):
             reopen(bot.pk, update.chat_id)
+            if not update.private:
+                groups.request(bot, update.chat_id, update.chat_title, update.sender)
+        case updates.DraftStopped():
+            _stop_from_draft(bot, Address(update.chat_id, update.thread_id))
         case updates.Membership():
             close(
                 bot.pk, update.chat_id, "blocked" if update.private else "removed from the group"
             )
+
+
+def _stop_from_draft(bot: Bot, address: Address) -> None:
+    """Drafts are only in private chats, whose id is the person's."""
+    if entry := allowlist.admitted(bot.policy, address.chat_id):
+        for session in modes.live_sessions(bot).filter(address=address):
+            turns.stop(audit.Actor.of_person(entry.person), session)
 
 
 @transaction.atomic
@@ -83,8 +96,8 @@ def cut_off_the_revoked(policy: Policy, **kwargs: Any) -> None:
     bot.inbox.filter(chat_id__in=barred).update(state=Incoming.State.DONE)
     for chat_id in barred:
         outbox.unsent(bot.pk, chat_id).delete()
-    unfinished = Turn.objects.filter(state__in=Turn.OPEN, session__bot=bot)
-    for session in bot.sessions.exclude(node=None) | bot.sessions.filter(turns__in=unfinished):
+    bot.chats.filter(chat_id__in=barred).update(nudges=0)
+    for session in modes.live_sessions(bot):
         address = Address.parse(session.address)
         if address.chat_id in barred:
             sessions.kill(audit.BOTYARD, session, quiet=True)

@@ -4,18 +4,22 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from bots import outbox
 from bots.chat import buttons, intake
 from bots.chat.commands import table
 from bots.chat.visit import Visit
 from bots.models import Bot, Incoming
 from bots.outbox import button
+from bots.telegram.address import Address
 from bots.telegram.updates import Message
 from botyard.core.errors import Refused
 from sessions.actions.turns import MAX_WAITING
 
 TOO_OLD = timedelta(minutes=20)
 
+EDITED = "An edit does not reach the agent. Send it as a new message."
 RELEASED = "This bot is not connected to a workspace. Your messages are kept until it is."
+OLD = "This message is over 20 minutes old, so it was held rather than run."
 ASLEEP = "This bot is asleep. Your messages are kept until it is woken in the admin."
 
 
@@ -23,9 +27,10 @@ def route(visit: Visit, row: Incoming, *, however_old: bool = False) -> None:
     message, bot = visit.update, visit.bot
     assert isinstance(message, Message)
     if message.edited:
-        visit.reply("An edit does not reach the agent. Send it as a new message.", silent=True)
+        # Once for each message, since a live location is edited every few seconds.
+        visit.reply(EDITED, key=f"edited:{message.message_id}", silent=True)
         return
-    typed = table.find(message)
+    typed = table.find(message, bot.username)
     if typed and typed.command.instant:
         typed.run(visit)
     elif bot.mode == Bot.Mode.LOCKED:
@@ -33,11 +38,11 @@ def route(visit: Visit, row: Incoming, *, however_old: bool = False) -> None:
     elif bot.mode == Bot.Mode.ASLEEP or not bot.holder:
         _wait(visit, row, RELEASED if bot.mode != Bot.Mode.ASLEEP else ASLEEP)
     elif not however_old and timezone.now() - message.date > TOO_OLD:
-        _hold(visit, row)
+        hold(row, visit.chat.address, OLD, "Run now")
     elif typed:
         typed.run(visit)
     else:
-        intake.take(visit, message)
+        intake.take(visit, message, row)
 
 
 def held_key(row: Incoming) -> str:
@@ -56,11 +61,12 @@ def _wait(visit: Visit, row: Incoming, reason: str) -> None:
         visit.say(reason)
 
 
-def _hold(visit: Visit, row: Incoming) -> None:
+def hold(row: Incoming, address: Address, reason: str, label: str) -> None:
+    """Keep a message until someone presses the button with this label."""
     _set_state(row, Incoming.State.HELD)
-    choices = [button("Run now", "held", row.pk, "run"), button("Discard", "held", row.pk, "drop")]
-    text = "This message is over 20 minutes old, so it was held rather than run."
-    visit.reply(text, key=held_key(row), buttons=[choices])
+    choices = [button(label, "held", row.pk, "run"), button("Discard", "held", row.pk, "drop")]
+    quoting = row.payload["message"]["message_id"]
+    outbox.say(row.bot_id, address, reason, key=held_key(row), buttons=[choices], reply_to=quoting)
 
 
 def _set_state(row: Incoming, state: str) -> None:

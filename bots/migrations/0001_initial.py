@@ -2,6 +2,7 @@ import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
 
+import bots.models.bots
 import botyard.core.fields
 
 
@@ -70,6 +71,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="A reaction, such as 👀, put on each message that is accepted.",
                         max_length=16,
+                        validators=[bots.models.bots.validate_reaction],
                         verbose_name="acknowledge with",
                     ),
                 ),
@@ -94,6 +96,76 @@ class Migration(migrations.Migration):
                         default=24,
                         help_text="Idle hours after which a chat starts a new session. 0 means never.",
                         verbose_name="new session after",
+                    ),
+                ),
+                (
+                    "memory",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Distil each closing session into notes that the chat's later sessions read.",
+                    ),
+                ),
+                (
+                    "announce_return",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Tell owners when the service has been down.",
+                        verbose_name="say when back",
+                    ),
+                ),
+                (
+                    "lock_on_stranger",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Lock the bot and alert its owners when a stranger writes to it.",
+                    ),
+                ),
+                (
+                    "lock_on_report",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Give the agent a tool that locks the bot on a malicious request.",
+                    ),
+                ),
+                (
+                    "language",
+                    models.CharField(
+                        blank=True,
+                        help_text="Of voice notes, as a code such as en or de. Empty detects it.",
+                        max_length=3,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^[a-z]{2,3}\\Z", "Use a language code such as en or de."
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "vocabulary",
+                    models.TextField(
+                        blank=True,
+                        help_text="Names and jargon to listen for, one a line.",
+                        max_length=1000,
+                    ),
+                ),
+                (
+                    "voice",
+                    models.CharField(
+                        blank=True,
+                        help_text="The Piper voice for spoken replies, such as en_GB-cori-high.",
+                        max_length=100,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^(?P<locale>(?P<language>[a-z]{2,3})_[A-Z]{2})-(?P<speaker>\\w{1,60})-(?P<quality>x_low|low|medium|high)\\Z",
+                                "Use a name such as en_GB-cori-high.",
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "skills",
+                    models.JSONField(
+                        default=list, editable=False, help_text="Offered in the menu."
                     ),
                 ),
                 (
@@ -155,7 +227,7 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Chat",
+            name="Alarm",
             fields=[
                 (
                     "id",
@@ -163,36 +235,22 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("chat_id", models.BigIntegerField(verbose_name="chat id")),
-                ("thread_id", models.BigIntegerField(default=0, verbose_name="topic id")),
-                ("title", models.CharField(blank=True, max_length=255)),
-                ("problem", models.TextField(blank=True, editable=False)),
+                ("reason", models.TextField()),
+                ("reported", models.BooleanField(default=False, help_text="The agent raised it.")),
+                (
+                    "false_alarm",
+                    models.BooleanField(
+                        default=False,
+                        help_text="The agent is told not to report the like of it again.",
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "bot",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="chats",
+                        related_name="alarms",
                         to="bots.bot",
-                    ),
-                ),
-                (
-                    "session",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="agent_sessions.session",
-                    ),
-                ),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        blank=True,
-                        help_text="Empty follows the bot's connection.",
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="agent_sessions.workspace",
                     ),
                 ),
             ],
@@ -259,6 +317,41 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Download",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "bot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="bots.bot",
+                    ),
+                ),
+                (
+                    "turn",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agent_sessions.turn",
+                    ),
+                ),
+                (
+                    "incoming",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="downloads",
+                        to="bots.incoming",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Outgoing",
             fields=[
                 (
@@ -316,15 +409,245 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Persona",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Typed in chat.",
+                        max_length=40,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^[A-Za-z0-9][\\w.-]*\\Z",
+                                "A name starts with a letter or digit, and may also hold dots, dashes and underscores.",
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "prompt",
+                    models.TextField(
+                        blank=True, help_text="Added to the workspace's instructions."
+                    ),
+                ),
+                (
+                    "model",
+                    models.CharField(
+                        blank=True, help_text="Empty keeps the workspace's.", max_length=100
+                    ),
+                ),
+                (
+                    "effort",
+                    models.CharField(
+                        blank=True, help_text="A level that /effort lists.", max_length=20
+                    ),
+                ),
+                (
+                    "voice",
+                    models.CharField(
+                        blank=True,
+                        help_text="The Piper voice for spoken replies, such as en_GB-cori-high.",
+                        max_length=100,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^(?P<locale>(?P<language>[a-z]{2,3})_[A-Z]{2})-(?P<speaker>\\w{1,60})-(?P<quality>x_low|low|medium|high)\\Z",
+                                "Use a name such as en_GB-cori-high.",
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="personas",
+                        to="access.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Chat",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("chat_id", models.BigIntegerField(verbose_name="chat id")),
+                ("thread_id", models.BigIntegerField(default=0, verbose_name="topic id")),
+                ("title", models.CharField(blank=True, max_length=255)),
+                ("problem", models.TextField(blank=True, editable=False)),
+                ("agent", models.CharField(blank=True, editable=False, max_length=10)),
+                ("model", models.CharField(blank=True, editable=False, max_length=100)),
+                ("effort", models.CharField(blank=True, editable=False, max_length=20)),
+                ("verbose", models.CharField(default="normal", editable=False, max_length=10)),
+                ("transcribe", models.CharField(default="good", editable=False, max_length=10)),
+                ("voice", models.CharField(default="off", editable=False, max_length=10)),
+                (
+                    "nudges",
+                    models.PositiveSmallIntegerField(
+                        default=0,
+                        editable=False,
+                        help_text="How many more times autopilot may continue.",
+                    ),
+                ),
+                ("notes", models.TextField(blank=True, editable=False, help_text="Its memory.")),
+                (
+                    "bot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="chats",
+                        to="bots.bot",
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="agent_sessions.session",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Empty follows the bot's connection.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="agent_sessions.workspace",
+                    ),
+                ),
+                (
+                    "persona",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="bots.persona",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SpeechEndpoint",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "url",
+                    models.URLField(
+                        default="https://api.openai.com",
+                        help_text="The root of an OpenAI-compatible API, without /v1.",
+                        verbose_name="API URL",
+                    ),
+                ),
+                (
+                    "key",
+                    botyard.core.fields.EncryptedTextField(
+                        help_text="Stored encrypted, and never shown again.",
+                        verbose_name="API key",
+                    ),
+                ),
+                (
+                    "model",
+                    models.CharField(
+                        default="whisper-1", help_text="As the API names it.", max_length=100
+                    ),
+                ),
+                (
+                    "private",
+                    models.BooleanField(
+                        default=False,
+                        editable=False,
+                        help_text="The operator chose the URL, so it may be a private address.",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="speech_endpoint",
+                        to="access.tenant",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="VoiceJob",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("audio", models.BinaryField(null=True)),
+                ("answer", models.TextField(blank=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "chat",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="bots.chat",
+                    ),
+                ),
+                (
+                    "incoming",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="voice_jobs",
+                        to="bots.incoming",
+                    ),
+                ),
+                (
+                    "node",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="core.node",
+                    ),
+                ),
+                (
+                    "turn",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="agent_sessions.turn",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
         migrations.AddConstraint(
             model_name="bot",
             constraint=models.UniqueConstraint(fields=("tenant", "name"), name="bot_name"),
-        ),
-        migrations.AddConstraint(
-            model_name="chat",
-            constraint=models.UniqueConstraint(
-                fields=("bot", "chat_id", "thread_id"), name="one_chat"
-            ),
         ),
         migrations.AddIndex(
             model_name="incoming",
@@ -341,5 +664,15 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="outgoing",
             index=models.Index(fields=["bot", "key"], name="outbox_by_key"),
+        ),
+        migrations.AddConstraint(
+            model_name="persona",
+            constraint=models.UniqueConstraint(fields=("tenant", "name"), name="persona_name"),
+        ),
+        migrations.AddConstraint(
+            model_name="chat",
+            constraint=models.UniqueConstraint(
+                fields=("bot", "chat_id", "thread_id"), name="one_chat"
+            ),
         ),
     ]

@@ -1,10 +1,20 @@
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
 from django.db import models
 
 from access.models import Policy, Tenant
+from bots.models.personas import Persona, voice_field
 from bots.telegram.address import Address
 from botyard.core.fields import EncryptedTextField, validate_name
 from botyard.core.models import Leased
 from sessions.models import Session, Workspace
+
+
+def validate_reaction(emoji: str) -> None:
+    from telegram.constants import ReactionEmoji  # A fifth of a second that commands do without.
+
+    if emoji not in list(ReactionEmoji):
+        raise ValidationError("Telegram allows only some emoji as reactions; try 👀, 👍 or 👌.")
 
 
 class Bot(Leased):
@@ -43,6 +53,7 @@ class Bot(Leased):
         "acknowledge with",
         max_length=16,
         blank=True,
+        validators=[validate_reaction],
         help_text="A reaction, such as 👀, put on each message that is accepted.",
     )
     threading = models.CharField(
@@ -58,6 +69,31 @@ class Bot(Leased):
         help_text="Idle hours after which a chat starts a new session. 0 means never.",
     )
 
+    memory = models.BooleanField(
+        default=False,
+        help_text="Distil each closing session into notes that the chat's later sessions read.",
+    )
+    announce_return = models.BooleanField(
+        "say when back", default=True, help_text="Tell owners when the service has been down."
+    )
+    lock_on_stranger = models.BooleanField(
+        default=False, help_text="Lock the bot and alert its owners when a stranger writes to it."
+    )
+    lock_on_report = models.BooleanField(
+        default=False, help_text="Give the agent a tool that locks the bot on a malicious request."
+    )
+    language = models.CharField(
+        max_length=3,
+        blank=True,
+        validators=[RegexValidator(r"^[a-z]{2,3}\Z", "Use a language code such as en or de.")],
+        help_text="Of voice notes, as a code such as en or de. Empty detects it.",
+    )
+    vocabulary = models.TextField(
+        blank=True, max_length=1000, help_text="Names and jargon to listen for, one a line."
+    )
+    voice = voice_field()
+
+    skills = models.JSONField(default=list, editable=False, help_text="Offered in the menu.")
     revision = models.PositiveIntegerField(
         default=0, editable=False, help_text="Raised to make its node start it afresh."
     )
@@ -112,6 +148,21 @@ class Chat(models.Model):
     )
     problem = models.TextField(blank=True, editable=False)
 
+    # Chosen with commands, and carried from one session to the next.
+    persona = models.ForeignKey(
+        Persona, models.SET_NULL, null=True, editable=False, related_name="+"
+    )
+    agent = models.CharField(max_length=10, blank=True, editable=False)
+    model = models.CharField(max_length=100, blank=True, editable=False)
+    effort = models.CharField(max_length=20, blank=True, editable=False)
+    verbose = models.CharField(max_length=10, default="normal", editable=False)
+    transcribe = models.CharField(max_length=10, default="good", editable=False)
+    voice = models.CharField(max_length=10, default="off", editable=False)
+    nudges = models.PositiveSmallIntegerField(
+        default=0, editable=False, help_text="How many more times autopilot may continue."
+    )
+    notes = models.TextField(blank=True, editable=False, help_text="Its memory.")
+
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["bot", "chat_id", "thread_id"], name="one_chat")
@@ -123,3 +174,18 @@ class Chat(models.Model):
     @property
     def address(self) -> Address:
         return Address(self.chat_id, self.thread_id)
+
+
+class Alarm(models.Model):
+    """A tripwire that locked a bot."""
+
+    bot = models.ForeignKey(Bot, models.CASCADE, related_name="alarms")
+    reason = models.TextField()
+    reported = models.BooleanField(default=False, help_text="The agent raised it.")
+    false_alarm = models.BooleanField(
+        default=False, help_text="The agent is told not to report the like of it again."
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Alarm {self.pk}"

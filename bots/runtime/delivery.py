@@ -4,6 +4,7 @@ import logging
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from bots import outbox
 from bots.models import Bot, Outgoing
@@ -11,6 +12,7 @@ from bots.telegram import errors
 from bots.telegram.address import Address
 from bots.telegram.client import Client
 from botyard.core import leases
+from botyard.core.prepared import Prepared
 
 FILE_FIELDS = {"sendDocument": "document", "sendPhoto": "photo", "sendVoice": "voice"}
 EDITABLE = ("text", "entities", "link_preview_options", "reply_markup")
@@ -18,9 +20,14 @@ EDITABLE = ("text", "entities", "link_preview_options", "reply_markup")
 logger = logging.getLogger(__name__)
 
 
-def next_row(bot_id: int, chat_id: int) -> Outgoing | None:
+@Prepared
+def _first_pending(bot_id: int, chat_id: int) -> QuerySet[Outgoing]:
     pending = Outgoing.objects.filter(state=Outgoing.State.PENDING, bot=bot_id, chat_id=chat_id)
-    return pending.order_by("priority", "pk").first()
+    return pending.order_by("priority", "pk")[:1]
+
+
+def next_row(bot_id: int, chat_id: int) -> Outgoing | None:
+    return _first_pending.first(bot_id, chat_id)
 
 
 @transaction.atomic

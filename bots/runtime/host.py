@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from access.models import Pairing
 from bots import hints, tasks
-from bots.chat import menu
-from bots.models import Bot, Outgoing
+from bots.chat import comeback, menu
+from bots.models import Bot, Download, Outgoing
 from bots.runtime.runner import BotRunner
 from botyard.core import leases
 from botyard.core.concurrency import Tasks, Wakeup, supervise
@@ -31,10 +31,15 @@ class Survey:
     unowned: list[int]
     unsent: list[tuple[int, int]]
     strangers: list[int]
+    downloading: list[int]
 
 
 class BotHost:
-    def __init__(self, placer: Placer, on_adopted: Callable[[Bot], None]) -> None:
+    def __init__(
+        self, placer: Placer, on_adopted: Callable[[Bot], None], *, returning: bool
+    ) -> None:
+        """`returning` says that no other node was running, so the service has been down."""
+        self._down_until = timezone.now() if returning else None
         self.runners: dict[int, BotRunner] = {}
         self._placer = placer
         self._on_adopted = on_adopted
@@ -48,6 +53,7 @@ class BotHost:
     def start(self) -> None:
         doorbell.listen(hints.CHANGED, self._note_change)
         doorbell.listen(hints.OUTBOX, partial(self._tell, BotRunner.send))
+        doorbell.listen(hints.DOWNLOAD, partial(self._tell, BotRunner.download))
         doorbell.listen(hints.STRANGER, partial(self._tell, BotRunner.greet))
         doorbell.listen(session_hints.PREVIEW, partial(self._tell, BotRunner.preview))
         self._tasks.spawn(supervise(self._sweep_on_change))
@@ -61,6 +67,8 @@ class BotHost:
                     self._placer.place(tasks.adopt_bot, bot_id, tasks.QUEUE)
             for bot_id, chat_id in survey.unsent:
                 self._tell(BotRunner.send, bot_id, chat_id)
+            for bot_id in survey.downloading:
+                self._tell(BotRunner.download, bot_id)
             for bot_id in survey.strangers:
                 self._tell(BotRunner.greet, bot_id)
             if self._polled and time.monotonic() > self._record_at:
@@ -104,6 +112,8 @@ class BotHost:
         if new := held.keys() - self.runners.keys():
             for bot in await db(self._adopt, new):
                 self.runners[bot.pk] = BotRunner(bot, self._polled)
+            for bot_id, chat_id in await db(_unsent):
+                self._tell(BotRunner.send, bot_id, chat_id)
             self._record_at = 0
 
     def _adopt(self, ids: set[int]) -> list[Bot]:
@@ -111,17 +121,24 @@ class BotHost:
         for bot in bots:
             menu.publish(bot)
             self._on_adopted(bot)
+            if self._down_until:
+                comeback.announce(bot, self._down_until)
         return bots
+
+
+def _unsent() -> list[tuple[int, int]]:
+    pending = Outgoing.objects.filter(state=Outgoing.State.PENDING)
+    return list(pending.values_list("bot", "chat_id").distinct())
 
 
 def _survey() -> Survey:
     running = Bot.objects.exclude(mode=Bot.Mode.PAUSED).order_by()
     here = running.filter(node=leases.holder.node_id)
-    unsent = Outgoing.objects.filter(state=Outgoing.State.PENDING)
     owed = Pairing.objects.filter(asked_at__isnull=False, denied=False)
     return Survey(
         held=dict(here.values_list("pk", "revision")),
         unowned=list(running.filter(node=None).values_list("pk", flat=True)),
-        unsent=list(unsent.values_list("bot", "chat_id").distinct()),
+        unsent=_unsent(),
+        downloading=list(Download.objects.values_list("bot", flat=True).distinct()),
         strangers=list(owed.values_list("policy__bot", flat=True).distinct()),
     )

@@ -114,6 +114,7 @@ class Lane:
         if chunk := preview(draft.text):
             method = "sendMessageDraft"
             params |= {"draft_id": zlib.crc32(draft.key.encode()) >> 1 | 1, **chunk.params()}
+            params["can_stop"] = True
         else:
             method, params["action"] = "sendChatAction", "typing"
         try:

@@ -8,7 +8,9 @@ from django.conf import settings
 from django.db import transaction
 
 from bots import outbox
-from bots.chat import answers, strangers
+from bots.chat import strangers
+from bots.chat.files.downloads import Downloader
+from bots.chat.live import answers
 from bots.models import Bot
 from bots.runtime.lane import Draft, Lane
 from bots.runtime.poller import Poller
@@ -24,6 +26,7 @@ class BotRunner:
         self.bot_id, self.revision = bot.pk, bot.revision
         self.client = Client(bot.token, settings.TELEGRAM_URL, settings.TELEGRAM_PROXY)
         self.tasks = Tasks()
+        self._downloader = Downloader(bot.pk, self.client, self.tasks)
         self._policy_id = bot.policy_id
         self._lanes: dict[int, Lane] = {}
         self._overall = Bucket(30, 30)
@@ -48,6 +51,9 @@ class BotRunner:
 
     def send(self, chat_id: int) -> None:
         self._lane(chat_id).wake()
+
+    def download(self) -> None:
+        self.tasks.spawn(self._downloader.look())
 
     def greet(self) -> None:
         if not self._greeter or self._greeter.done():

@@ -54,6 +54,7 @@ MODEL_URLS = {
 
 WHISPER_MODEL = env.str("WHISPER_MODEL", "small")
 MODELS_DIR = HOME / "models"
+PIPER_VOICE = env.str("PIPER_VOICE", "")
 
 # Read in place of prompts when a bot is added.
 GIVEN_TOKEN = env.str("TELEGRAM_TOKEN", "").strip()
@@ -67,6 +68,7 @@ GIVEN_KEYS = {
 DRAIN_SECONDS = _number("DRAIN_SECONDS", 20)
 APPROVAL_SECONDS = _number("APPROVAL_SECONDS", 900)
 STALL_SECONDS = _number("STALL_SECONDS", 1800)
+PULSE_SECONDS = _number("PULSE_SECONDS", 60)
 IDLE_SECONDS = _number("IDLE_SECONDS", 900)
 MAX_SESSIONS = _number("MAX_SESSIONS", 100)
 USAGE_DAYS = _number("USAGE_DAYS", 730)

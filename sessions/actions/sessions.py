@@ -1,12 +1,15 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import TextField, Value
+from django.db.models.functions import Concat
+from django.utils import timezone
 
 from access import audit
 from access.audit import Actor
-from sessions import hints
 from sessions.actions import turns
-from sessions.models import Errand, Session, Workspace
+from sessions.actions.errands import send_errand
+from sessions.models import Session, Workspace
 
 
 def open_session(workspace: Workspace, **fields: Any) -> Session:
@@ -24,10 +27,10 @@ def change(actor: Actor, session: Session, **fields: str) -> None:
     audit.record(actor, session.tenant_id, "session.changed", session, ", ".join(fields))
 
 
-def send_errand(session: Session, name: str, **arguments: Any) -> None:
-    """Have the session's node run the errand registered under this name."""
-    Errand.objects.create(session=session, name=name, arguments=arguments)
-    hints.ring(session, hints.ERRAND)
+def remark(session: Session, text: str) -> None:
+    """Tell the agent something along with its next prompt."""
+    longer = Concat("remark", Value(f"[{text}]\n"), output_field=TextField())
+    Session.objects.filter(pk=session.pk).update(remark=longer)
 
 
 @transaction.atomic
@@ -36,3 +39,11 @@ def kill(actor: Actor, session: Session, *, quiet: bool = False) -> None:
     turns.stop(actor, session, quiet=quiet)
     if session.node_id:
         send_errand(session, "kill")
+
+
+@transaction.atomic
+def revive(actor: Actor, session: Session) -> None:
+    """It counts as active from now, so that it is not closed again for being idle."""
+    session.active_at = timezone.now()
+    session.save(update_fields=["active_at"])
+    audit.record(actor, session.tenant_id, "session.resumed", session)

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
@@ -9,8 +8,10 @@ from access import audit
 from access.audit import Actor
 from botyard.core.doorbell import doorbell
 from botyard.core.errors import Refused
+from botyard.core.prepared import Prepared
 from botyard.core.text import count, storable
-from sessions import hints
+from sessions import extensions, hints
+from sessions.actions.errands import send_errand
 from sessions.models import Attachment, Session, Turn
 from sessions.signals import session_noticed
 
@@ -18,12 +19,16 @@ MAX_WAITING = 50
 MAX_PROMPT = 1_000_000
 
 
+@Prepared
+def unfinished(session_id: int) -> QuerySet[Turn]:
+    return Turn.objects.filter(session=session_id, state__in=Turn.OPEN).order_by("pk")
+
+
 def submit(session: Session, prompt: str, origin: str, **fields: Any) -> tuple[Turn, list[Turn]]:
     """Queue a turn. Returns it, and the unfinished turns that are ahead of it."""
     if len(prompt) > MAX_PROMPT:
         raise Refused(f"That is over {MAX_PROMPT:,} characters; send it as a file instead.")
-    unfinished = Turn.objects.filter(session=session, state__in=Turn.OPEN)
-    ahead = list(unfinished.only("state", "not_before").order_by("pk"))
+    ahead = unfinished(session.pk)
     if sum(turn.state in Turn.WAITING for turn in ahead) >= MAX_WAITING:
         raise Refused(
             f"{MAX_WAITING} messages are already waiting, so this one was not accepted. "
@@ -35,13 +40,15 @@ def submit(session: Session, prompt: str, origin: str, **fields: Any) -> tuple[T
 
 
 @transaction.atomic
-def prepared(turn: Turn, prompt: str, attachments: Sequence[Attachment] = ()) -> bool:
-    """Let a turn that was holding its place run. False if it was dropped meanwhile."""
+def prepared(turn: Turn) -> bool:
+    """Let a turn that was holding its place run, as it now stands. False if it was dropped."""
     ready = Turn.objects.filter(pk=turn.pk, state=Turn.State.PREPARING).update(
-        state=Turn.State.QUEUED, prompt=storable(prompt), has_attachments=bool(attachments)
+        state=Turn.State.QUEUED,
+        prompt=storable(turn.prompt),
+        extras=turn.extras,
+        has_attachments=turn.attachments.exists(),
     )
     if ready:
-        Attachment.objects.bulk_create(attachments)
         hints.ring(turn.session)
     return bool(ready)
 
@@ -68,7 +75,8 @@ def stop(
     if ids := list(running.values_list("pk", flat=True)):
         running.update(stopping=True, **({"quiet": True} if quiet else {}))
         doorbell.ring(hints.STOP, session.pk, ids)
-    if not (ids or dropped):
+    errands = which is None and _stop_errands(session)
+    if not (ids or dropped or errands):
         return False
     audit.record(actor, session.tenant_id, "session.stopped", session)
     if not quiet:
@@ -77,6 +85,12 @@ def stop(
         )
         session_noticed.send(Session, session=session, text=text, urgent=True)
     return True
+
+
+def _stop_errands(session: Session) -> bool:
+    if found := session.errands.filter(name__in=extensions.stoppable()).exists():
+        send_errand(session, "stop")
+    return found
 
 
 def _lock(session: Session) -> None:

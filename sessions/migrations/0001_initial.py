@@ -53,6 +53,12 @@ class Migration(migrations.Migration):
                 ),
                 ("multiple", models.BooleanField(default=False)),
                 (
+                    "ticked",
+                    models.JSONField(
+                        default=list, help_text="The options chosen so far, by position."
+                    ),
+                ),
+                (
                     "state",
                     models.CharField(
                         choices=[
@@ -258,6 +264,18 @@ class Migration(migrations.Migration):
                 ("conversation", models.CharField(blank=True, max_length=100)),
                 ("resume_at", models.CharField(blank=True, max_length=200)),
                 (
+                    "remark",
+                    models.TextField(
+                        blank=True, help_text="For the agent, ahead of its next prompt."
+                    ),
+                ),
+                (
+                    "undo",
+                    models.JSONField(
+                        help_text="How things stood before the last revert.", null=True
+                    ),
+                ),
+                (
                     "granted",
                     models.JSONField(
                         default=list, help_text="Requests allowed for the whole session."
@@ -399,6 +417,12 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                (
+                    "preamble",
+                    models.TextField(
+                        blank=True, help_text="Our own words, sent ahead of the prompt."
+                    ),
+                ),
                 ("prompt", models.TextField(blank=True)),
                 (
                     "separator",
@@ -452,6 +476,15 @@ class Migration(migrations.Migration):
                 ),
                 ("conversation", models.CharField(blank=True, max_length=100)),
                 ("checkpoint", models.CharField(blank=True, max_length=200)),
+                (
+                    "files_before",
+                    models.CharField(blank=True, help_text="A snapshot's id.", max_length=64),
+                ),
+                (
+                    "files_after",
+                    models.CharField(blank=True, help_text="A snapshot's id.", max_length=64),
+                ),
+                ("reverted", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("started_at", models.DateTimeField(null=True)),
                 ("ended_at", models.DateTimeField(null=True)),

@@ -26,6 +26,8 @@ class Session(Leased):
 
     conversation = models.CharField(max_length=100, blank=True)
     resume_at = models.CharField(max_length=200, blank=True)
+    remark = models.TextField(blank=True, help_text="For the agent, ahead of its next prompt.")
+    undo = models.JSONField(null=True, help_text="How things stood before the last revert.")
     granted = models.JSONField(default=list, help_text="Requests allowed for the whole session.")
     background = models.JSONField(default=list)
     context_tokens = models.PositiveIntegerField(default=0)
@@ -80,6 +82,7 @@ class Turn(models.Model):
     person = models.ForeignKey(Person, models.SET_NULL, null=True, related_name="turns")
     origin = models.CharField(max_length=10, choices=Origin)
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.PROMPT)
+    preamble = models.TextField(blank=True, help_text="Our own words, sent ahead of the prompt.")
     prompt = models.TextField(blank=True)
     separator = models.CharField(
         max_length=2, default="\n\n", help_text="Goes before a message that is merged into it."
@@ -98,6 +101,9 @@ class Turn(models.Model):
 
     conversation = models.CharField(max_length=100, blank=True)
     checkpoint = models.CharField(max_length=200, blank=True)
+    files_before = models.CharField(max_length=64, blank=True, help_text="A snapshot's id.")
+    files_after = models.CharField(max_length=64, blank=True, help_text="A snapshot's id.")
+    reverted = models.BooleanField(default=False)
 
     created_at = models.DateTimeField(auto_now_add=True)
     started_at = models.DateTimeField(null=True)
@@ -190,6 +196,7 @@ class Approval(models.Model):
     )
     options = models.JSONField(default=list, help_text="A question's labels and descriptions.")
     multiple = models.BooleanField(default=False)
+    ticked = models.JSONField(default=list, help_text="The options chosen so far, by position.")
 
     state = models.CharField(max_length=10, choices=State, default=State.PENDING, db_index=True)
     reply = models.TextField(blank=True, help_text="An answer, a reason, or what to revise.")

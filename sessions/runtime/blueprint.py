@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
+from django.db import transaction
 
 from botyard.core.errors import Refused
 from sessions import extensions
@@ -23,8 +24,9 @@ class Blueprint:
     hidden: tuple[Path, ...]
 
 
+@transaction.atomic
 def draw(session_id: int) -> Blueprint:
-    session = store.load(session_id)
+    session = store.lock(session_id)
     parts = [instruct(session) for instruct in extensions.instructors]
     parts += [session.workspace.prompt, session.instructions]
     return Blueprint(

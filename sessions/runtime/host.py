@@ -50,7 +50,7 @@ class SessionHost:
         doorbell.listen(hints.UNOWNED, self._place)
         doorbell.listen(tasks.ACQUIRED, self._host)
         doorbell.listen(hints.WORK, partial(self._tell, SessionRunner.wake))
-        doorbell.listen(hints.ERRAND, partial(self._tell, SessionRunner.run_errands))
+        doorbell.listen(hints.ERRAND, partial(self._tell, _look_for_errands))
         doorbell.listen(hints.STOP, partial(self._tell, SessionRunner.stop))
         doorbell.listen(hints.DECIDED, partial(self._tell, lambda each: each.overseer.decided()))
 
@@ -65,12 +65,14 @@ class SessionHost:
         for session_id, host in survey.unowned.items():
             self._place(session_id, host)
         for session_id in survey.errands:
-            self._tell(SessionRunner.run_errands, session_id)
+            self._tell(_look_for_errands, session_id)
         for session_id, turn_id, state, stopping in survey.turns:
             if stopping:
                 self._tell(SessionRunner.stop, session_id, [turn_id])
             elif state == Turn.State.QUEUED:
                 self._tell(SessionRunner.wake, session_id)
+        for runner in self.runners.values():
+            runner.show_pulse()
         self._end_stalled()
         self._evict()
 
@@ -130,6 +132,10 @@ class SessionHost:
         for rank, runner in enumerate(idle):
             if not runner.queued and (rank < surplus or runner.used_at < cutoff):
                 runner.leave()
+
+
+def _look_for_errands(runner: SessionRunner) -> None:
+    runner.errands.look()
 
 
 def _survey() -> Survey:

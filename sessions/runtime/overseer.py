@@ -1,5 +1,6 @@
 """Puts an agent's requests to people, and waits for their answers."""
 
+import asyncio
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,6 +17,7 @@ from sessions.agents.events import ToolCall
 from sessions.agents.protocol import Decision, Question
 from sessions.models import Approval
 from sessions.runtime import store
+from sessions.runtime.history import History
 from sessions.runtime.recorder import Recorder
 from sessions.signals import approval_changed
 
@@ -25,10 +27,18 @@ SWEEP_SECONDS = 1
 class Overseer:
     """The `Supervisor` of one session. Background subagents may call it between turns."""
 
-    def __init__(self, session_id: int, recorder: Callable[[], Recorder | None], tasks: Tasks):
+    def __init__(
+        self,
+        session_id: int,
+        recorder: Callable[[], Recorder | None],
+        history: History,
+        tasks: Tasks,
+    ) -> None:
         self._session_id = session_id
         self._recorder = recorder
+        self._history = history
         self._tasks = tasks
+        self._noting = asyncio.Lock()
         self._noted: Recorder | None = None
         self._waiting: set[Wakeup] = set()
 
@@ -41,11 +51,14 @@ class Overseer:
             wakeup.set()
 
     async def before_tool(self) -> None:
-        recorder = self._recorder()
-        if recorder is None or recorder is not self._noted:
-            conversation = recorder.turn.conversation if recorder else ""
-            await db_patiently(store.note_tools, self._session_id, conversation)
-            self._noted = recorder
+        async with self._noting:
+            recorder = self._recorder()
+            if recorder is None:
+                await db_patiently(store.note_tools, self._session_id, "")
+            elif recorder is not self._noted:
+                await self._history.before(recorder)
+                await db_patiently(store.note_tools, self._session_id, recorder.turn.conversation)
+                self._noted = recorder
 
     async def permit(self, call: ToolCall) -> Decision:
         recorder = self._recorder()
@@ -76,7 +89,7 @@ class Overseer:
         """Store an `Approval` with these fields and wait until it is settled."""
         if recorder := self._recorder():
             await recorder.flush()
-            fields["turn"] = recorder.turn
+            fields.setdefault("turn", recorder.turn)
         fields.update(summary=storable(summary), detail=storable(detail))
         self._waiting.add(wakeup := Wakeup())
         try:

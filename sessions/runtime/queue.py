@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from access.models import Tenant
 from botyard.core import leases
 from botyard.core.errors import Refused
+from botyard.core.prepared import Prepared
 from botyard.core.text import one_line
+from sessions.actions.turns import unfinished
 from sessions.models import Attachment, Session, Turn
 from sessions.runtime import store
 from sessions.signals import turn_starting
@@ -27,7 +30,7 @@ class Next:
 @transaction.atomic
 def begin(session_id: int) -> Next:
     session = store.lock(session_id)
-    waiting = list(session.turns.filter(state__in=Turn.WAITING).order_by("pk"))
+    waiting = [turn for turn in unfinished(session_id) if turn.state in Turn.WAITING]
     batch = _batch(waiting)
     if not batch:
         return Next()
@@ -38,8 +41,8 @@ def begin(session_id: int) -> Next:
             return Next(again_in=pause)
     if _tenant_is_full(session.tenant):
         return Next(again_in=RETRY_SECONDS)
-    turn = _start(batch)
-    if not session.title and turn.prompt:
+    turn = _start(session, batch)
+    if not session.title and turn.prompt and not turn.quiet:
         session.title = one_line(turn.prompt, 100)
         session.save(update_fields=["title"])
     again_in = 0 if len(waiting) > len(batch) else None
@@ -62,7 +65,8 @@ def _batch(waiting: list[Turn]) -> list[Turn]:
 
 
 def _plain(turn: Turn) -> bool:
-    return turn.origin == Turn.Origin.CHAT and turn.mode == Turn.Mode.PROMPT and not turn.skill
+    special = turn.skill or turn.quiet or turn.mode != Turn.Mode.PROMPT
+    return turn.origin == Turn.Origin.CHAT and not special
 
 
 def _tenant_is_full(tenant: Tenant) -> bool:
@@ -75,9 +79,19 @@ def _tenant_is_full(tenant: Tenant) -> bool:
     return running.count() >= tenant.max_turns
 
 
-def _start(batch: list[Turn]) -> Turn:
+@Prepared
+def _row(turn_id: int) -> QuerySet[Turn]:
+    return Turn.objects.filter(pk=turn_id)
+
+
+def _start(session: Session, batch: list[Turn]) -> Turn:
     turn, *rest = batch
+    turn.session = session
     changed = ["state", "started_at", "attempts"]
+    if session.remark and turn.mode != Turn.Mode.COMPACT and not turn.skill:
+        turn.preamble, session.remark = f"{session.remark}\n\n{turn.preamble}".strip(), ""
+        session.save(update_fields=["remark"])
+        changed.append("preamble")
     if rest:
         said = [each for each in batch if each.prompt]
         turn.prompt = "".join(each.prompt + each.separator for each in said).rstrip("\n")
@@ -88,7 +102,7 @@ def _start(batch: list[Turn]) -> Turn:
         Turn.objects.filter(pk__in=[each.pk for each in rest]).delete()
     turn.state, turn.started_at = Turn.State.RUNNING, timezone.now()
     turn.attempts += 1
-    turn.save(update_fields=changed)
+    _row.update(turn.pk, **{name: getattr(turn, name) for name in changed})
     return turn
 
 

@@ -62,11 +62,14 @@ class Recorder:
                 lines = (f"{_TODO_MARKS[todo.state]} {todo.text}" for todo in event.todos)
                 self._put("todos", kind=Step.Kind.TODOS, text="\n".join(lines))
             case events.Compacted():
-                self._add(Step.Kind.NOTE, "Compacted the conversation")
+                self.note("Compacted the conversation")
             case events.Retrying():
                 self._put("retry", kind=Step.Kind.NOTE, text=f"Retrying: {event.reason}")
             case events.TurnEnded() if not self.ended.done():
                 self.ended.set_result(event)
+
+    def note(self, text: str) -> None:
+        self._add(Step.Kind.NOTE, text)
 
     def abort(self, state: str, notice: str = "") -> None:
         """End the turn without the agent's say, unless it has already ended."""

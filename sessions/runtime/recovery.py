@@ -3,10 +3,11 @@
 from django.db import transaction
 
 from botyard.core import leases
+from sessions import extensions
 from sessions.actions import approvals
 from sessions.models import Session, Turn
-from sessions.runtime import faults, store
-from sessions.signals import session_noticed
+from sessions.runtime import faults, pulse, store
+from sessions.signals import session_noticed, session_pulsed
 
 MAX_ATTEMPTS = 3
 
@@ -15,11 +16,15 @@ MAX_ATTEMPTS = 3
 def recover(session_id: int) -> Session:
     session = store.lock(session_id)
     approvals.withdraw(session.approvals.all())
-    for turn in session.turns.filter(state=Turn.State.RUNNING):
+    running = session.turns.filter(state=Turn.State.RUNNING)
+    for turn in running:
         _settle(turn)
+    if running or session.background:
+        session_pulsed.send(Session, session=session, key="", text=pulse.IDLE)
     for errand in session.errands.filter(started=True):
-        text = f"A restart cut off /{errand.name}. Check what it did before you send it again."
-        session_noticed.send(Session, session=session, text=text)
+        if command := extensions.errands[errand.name].command:
+            text = f"A restart cut off {command}. Check what it did before you send it again."
+            session_noticed.send(Session, session=session, text=text)
         errand.delete()
     if session.background:
         text = "A restart ended the agent's background work: " + "; ".join(session.background)

@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
+from django.db import transaction
+
 from botyard.core import leases
 from botyard.core.concurrency import Tasks, Wakeup
 from botyard.core.db import db_patiently
@@ -19,9 +21,12 @@ from sessions.extensions import ToolSpec
 from sessions.ledger.meter import Payer, SessionMeter
 from sessions.models import Session, Turn
 from sessions.models.workspaces import PROVIDERS
-from sessions.runtime import blueprint, errands, faults, process, queue, store
+from sessions.runtime import blueprint, faults, process, queue, store
+from sessions.runtime.errands import Errands
+from sessions.runtime.history import History
 from sessions.runtime.overseer import Overseer
 from sessions.runtime.prompts import prompt_for
+from sessions.runtime.pulse import Pulse
 from sessions.runtime.recorder import Recorder
 from sessions.runtime.slots import Slots
 
@@ -39,8 +44,9 @@ class SessionRunner:
         self.queued = False
         """Whether it is waiting for the node or its tenant to have room for its turn."""
         self._slots = slots
-        self._tasks, self._errands, self._reader = Tasks(), Tasks(), Tasks()
-        self.overseer = Overseer(session.pk, lambda: self.recorder, self._tasks)
+        self._tasks, self._reader = Tasks(), Tasks()
+        self.errands, self.history, self._pulse = Errands(self), History(), Pulse()
+        self.overseer = Overseer(session.pk, lambda: self.recorder, self.history, self._tasks)
         self._meter = SessionMeter(self._payer)
         self._wakeup = Wakeup()
         self._between_turns, self._launching = asyncio.Lock(), asyncio.Lock()
@@ -57,23 +63,23 @@ class SessionRunner:
 
     @property
     def busy(self) -> bool:
-        return bool(self.recorder or self._errands or self._between_turns.locked())
+        return bool(self.recorder or self.errands or self._between_turns.locked())
 
     async def run(self) -> None:
         """Play turns until `leave`."""
         try:
-            self.run_errands()
+            self.errands.look()
             while not self._leaving:
                 self.queued = True
                 again_in = await self._next_turn()
                 self.queued = again_in is not None
                 await self._wakeup.wait(again_in)
-            while self._errands or self._tasks:
-                await self._errands.wait(1)
-                await self._tasks.wait(1)
+            await self._tasks.wait()
+            await self.errands.finished()
+            await self.history.settled()
         finally:
-            for tasks in (self._reader, self._errands, self._tasks):
-                await tasks.close()
+            for part in (self._reader, self.errands, self._tasks, self.history):
+                await part.close()
             if self.process:
                 await self.process.close()
 
@@ -85,8 +91,18 @@ class SessionRunner:
         self._leaving = True
         self._wakeup.set()
 
-    def run_errands(self) -> None:
-        self._tasks.spawn(self._take_errands())
+    async def reread(self) -> Session:
+        """The session as it stands now, with its workspace."""
+        return await db_patiently(transaction.atomic(store.lock), self.session.pk)
+
+    def touch(self) -> None:
+        self.used_at = time.monotonic()
+
+    def show_pulse(self) -> None:
+        doing = "Waiting for an answer" if self.overseer.waiting else "Working"
+        heard = self.recorder and not self.recorder.turn.quiet
+        if news := self._pulse.news(doing if heard else "", self.background):
+            self._tasks.spawn(db_patiently(store.pulse, self.session.pk, *news))
 
     def stop(self, turn_ids: Sequence[int]) -> None:
         for recorder in (self._autonomous, self._asked):
@@ -138,13 +154,14 @@ class SessionRunner:
             await self._set_background(())
 
     async def _next_turn(self) -> float | None:
+        await self.errands.settled()
         async with self._slots.hold(self.session.tenant_id), self.between_turns():
             if self._leaving:
                 return 0
             upcoming = await db_patiently(queue.begin, self.session.pk)
             if turn := upcoming.turn:
                 self.session, self._person_id = turn.session, turn.person_id
-                self._asked = Recorder(turn)
+                self._asked = self._record(turn)
                 try:
                     await self._send(self._asked)
                     await self._conclude(self._asked)
@@ -152,6 +169,10 @@ class SessionRunner:
                     await self._asked.close()
                     self._asked = None
             return upcoming.again_in
+
+    def _record(self, turn: Turn) -> Recorder:
+        self._pulse.begin(turn.pk)
+        return Recorder(turn)
 
     async def _send(self, recorder: Recorder) -> None:
         turn = recorder.turn
@@ -161,7 +182,7 @@ class SessionRunner:
             # No deadline: a stop expires it, so that it need not wait for a clone or a start.
             async with asyncio.timeout(None) as self._preparing:
                 running = await self.ensure_agent()
-                prompt = await prompt_for(turn, running.launcher.place.shared)
+                prompt = await prompt_for(turn, running.agent, running.launcher.place.shared)
             self._preparing, self._meter.refusal = None, ""
             if turn.stopping or recorder.ended.done():
                 recorder.abort(Turn.State.STOPPED)
@@ -179,8 +200,9 @@ class SessionRunner:
 
     async def _conclude(self, recorder: Recorder) -> None:
         await asyncio.wait([recorder.ended])
+        self.history.after(recorder.turn)
         await recorder.finish(self._meter.refusal)
-        self.used_at = time.monotonic()
+        self.touch()
 
     async def _follow(self, running: process.Process) -> None:
         try:
@@ -195,7 +217,7 @@ class SessionRunner:
             return
         if isinstance(event, events.TurnStarted) and event.autonomous:
             turn = await db_patiently(queue.begin_autonomous, self.session.pk, self._person_id)
-            self._autonomous = Recorder(turn)
+            self._autonomous = self._record(turn)
             self._tasks.spawn(self._see_out(self._autonomous))
         if self.recorder:
             self.recorder.take(event)
@@ -224,11 +246,6 @@ class SessionRunner:
             self.background, self.used_at = tasks, time.monotonic()
             lines = [one_line(storable(task), 200) for task in tasks]
             await db_patiently(leases.fence, Session, self.session.pk, background=lines)
-
-    async def _take_errands(self) -> None:
-        for errand in await db_patiently(errands.take, self.session.pk):
-            self.used_at = time.monotonic()
-            self._errands.spawn(errands.perform(self, errand))
 
     def _payer(self) -> Payer:
         session, turn = self.session, self.recorder.turn if self.recorder else None

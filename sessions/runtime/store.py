@@ -8,26 +8,29 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from botyard.core import leases
+from botyard.core.prepared import Prepared
 from sessions.agents.events import TurnEnded
 from sessions.models import Session, Step, Turn
-from sessions.signals import session_noticed, turn_ended, turn_progressed
+from sessions.signals import session_noticed, session_pulsed, turn_ended, turn_progressed
 
 StepFields = Mapping[str, Any]
 
 
-def load(session_id: int) -> Session:
-    return _get(leases.held(Session), session_id)
+@Prepared
+def _locked(session_id: int, node_id: int) -> QuerySet[Session]:
+    sessions = Session.objects.select_for_update(of=["self"], no_key=True)
+    return sessions.select_related("workspace", "tenant").filter(pk=session_id, node=node_id)
+
+
+@Prepared
+def _running(turn_id: int, stopping: bool) -> QuerySet[Turn]:
+    return Turn.objects.filter(pk=turn_id, state=Turn.State.RUNNING, stopping=stopping)
 
 
 def lock(session_id: int) -> Session:
-    return _get(leases.held(Session).select_for_update(of=["self"], no_key=True), session_id)
-
-
-def _get(sessions: QuerySet[Session], session_id: int) -> Session:
-    try:
-        return sessions.select_related("workspace", "tenant").get(pk=session_id)
-    except Session.DoesNotExist:
-        raise leases.LeaseLost from None
+    if session := _locked.first(session_id, leases.holder.node_id):
+        return session
+    raise leases.LeaseLost
 
 
 @transaction.atomic
@@ -50,8 +53,11 @@ def progress(turn: Turn, steps: Sequence[StepFields]) -> None:
 def finish(
     turn: Turn, steps: Sequence[StepFields], ended: TurnEnded, state: str, notice: str
 ) -> None:
-    context = {"context_tokens": ended.context_tokens, "context_limit": ended.context_limit}
-    _touch(turn.session_id, turn.conversation, **(context if ended.context_tokens else {}))
+    session = turn.session
+    if ended.context_tokens:
+        session.context_tokens, session.context_limit = ended.context_tokens, ended.context_limit
+    context = {"context_tokens": session.context_tokens, "context_limit": session.context_limit}
+    _touch(session.pk, turn.conversation, **context)
     turn.checkpoint = ended.checkpoint
     end(turn, state, notice, steps)
 
@@ -59,10 +65,9 @@ def finish(
 def end(turn: Turn, state: str, notice: str, steps: Sequence[StepFields] = ()) -> None:
     turn.state, turn.notice, turn.ended_at = state, notice, timezone.now()
     fields = ("state", "notice", "ended_at", "conversation", "checkpoint")
-    row = Turn.objects.filter(pk=turn.pk, state=Turn.State.RUNNING)
     changes = {name: getattr(turn, name) for name in fields}
-    if not row.filter(stopping=False).update(**changes):
-        if not row.update(**changes):
+    if not _running.update(turn.pk, False, **changes):
+        if not _running.update(turn.pk, True, **changes):
             return
         # Whoever stopped it may also have silenced it.
         turn.refresh_from_db(fields=["quiet", "stopping"])
@@ -74,6 +79,11 @@ def end(turn: Turn, state: str, notice: str, steps: Sequence[StepFields] = ()) -
 @transaction.atomic
 def notice(session_id: int, text: str) -> None:
     session_noticed.send(Session, session=lock(session_id), text=text)
+
+
+@transaction.atomic
+def pulse(session_id: int, key: str, text: str) -> None:
+    session_pulsed.send(Session, session=lock(session_id), key=key, text=text)
 
 
 def _touch(session_id: int, conversation: str, **changes: Any) -> None:

@@ -23,7 +23,7 @@ from access.models import (
     Policy,
     Tenant,
 )
-from bots.models import Bot, Chat, Claim
+from bots.models import Alarm, Bot, Chat, Claim, Persona, SpeechEndpoint
 from sessions.models import Budget, Price, Session, Workspace
 
 PASSWORD = "correct horse battery"
@@ -66,6 +66,10 @@ def sample_rows(tenant):
     add(Claim, bot=bot, workspace=workspace)
     add(Chat, bot=bot, chat_id=n, title=name + HOSTILE)
     add(Session, tenant=tenant, workspace=workspace, bot=bot, agent="claude", title=name)
+    add(Alarm, bot=bot, reason=name + HOSTILE, reported=True)
+    add(Persona, tenant=tenant, name=name, prompt=HOSTILE)
+    if not SpeechEndpoint.objects.filter(tenant=tenant).exists():
+        add(SpeechEndpoint, tenant=tenant, model=name, key=SECRET)
     add(Budget, tenant=tenant, bot=bot, amount=5)
     add(Price, model=name, input=1, output=1, cache_read=1, cache_write=1)
     return rows

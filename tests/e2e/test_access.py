@@ -67,7 +67,7 @@ def test_it_cuts_off_a_revoked_person_with_their_queue(door):
 def test_it_takes_an_approval_only_from_an_owner_of_that_bot(yard, door):
     other = yard.add_bot()
     door.guest.say(script({"shell": "touch made"}, {"text": "Turned down."}))
-    request = door.owner.wait_for("touch made")
+    request = door.owner.wait_for("Allow Bash?")
     allow = request.keyboard[0][0]["callback_data"]
     for outsider in (door.guest, other.owner):
         outsider.say("/start")

@@ -24,7 +24,8 @@ def test_it_pairs_approves_a_command_and_remembers_across_a_restart(new_yard, do
     assert yard.run("pair", code, check=False).returncode == 1
 
     person.say("remember tangerine " + script({"shell": "echo hi > made.txt"}, {"text": "Made."}))
-    request = person.wait_for("echo hi > made.txt")
+    request = person.wait_for("Allow Bash?")
+    assert "echo hi > made.txt" in request.text
     assert not (project / "made.txt").exists()
     person.press("Allow", request)
     person.wait_for("Made.")

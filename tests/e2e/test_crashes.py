@@ -23,7 +23,7 @@ def test_it_answers_whatever_a_kill_interrupts(new_yard):
     wait_until((working.root / "log").exists, "the command to start")
 
     asking.owner.say(script({"shell": "echo ran >> log"}))
-    request = asking.owner.wait_for("echo ran")
+    request = asking.owner.wait_for("Allow Bash?")
 
     # Telegram has handed this one over, but the node never sees the reply.
     in_flight = arriving.telegram.hold("getUpdates", delivered=True)

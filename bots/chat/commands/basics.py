@@ -1,4 +1,6 @@
+from bots.actions import modes
 from bots.chat import conversation
+from bots.chat.live import autopilot
 from bots.chat.visit import Visit
 from bots.models import Bot, Incoming
 from botyard.core.text import count
@@ -11,16 +13,22 @@ def start(visit: Visit, argument: str) -> None:
 
 
 def new(visit: Visit, argument: str) -> None:
-    conversation.leave(visit.actor, visit.chat)
+    conversation.leave(visit.actor, visit.bot, visit.chat)
     visit.say("Your next message starts a new session.")
 
 
 def stop(visit: Visit, argument: str) -> None:
     # Not only the current session: one in the bot's previous workspace may still be at work.
-    here = visit.bot.sessions.filter(address=visit.chat.address)
-    at_work = here.filter(pk__in=Turn.objects.filter(state__in=Turn.OPEN).values("session"))
-    if not sum(turns.stop(visit.actor, session) for session in at_work):
+    here = modes.live_sessions(visit.bot).filter(address=visit.chat.address)
+    if visit.chat.nudges:
+        autopilot.command(visit, "off")
+    if not sum(turns.stop(visit.actor, session) for session in here):
         visit.say("Nothing is running.", urgent=True)
+
+
+def plan(visit: Visit, argument: str) -> None:
+    request = argument or "Plan the next piece of work. If it is not clear what that is, ask."
+    conversation.ask(visit, request, mode=Turn.Mode.PLAN)
 
 
 def status(visit: Visit, argument: str) -> None:

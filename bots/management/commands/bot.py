@@ -7,7 +7,7 @@ from access.audit import COMMAND_LINE
 from access.lookup import by_name
 from access.models import Allowed
 from bots import status
-from bots.actions import bots, invites, setup, tokens
+from bots.actions import bots, invites, modes, setup, tokens
 from bots.management import options as shared
 from bots.models import Bot
 from botyard.core import commands
@@ -79,7 +79,7 @@ def _change(bot: Bot, verb: str, options: dict[str, Any]) -> str:
     if verb == "token":
         bots.replace_token(COMMAND_LINE, bot, _identity())
         return f"Replaced the token of bot {bot}."
-    bots.set_mode(COMMAND_LINE, bot, MODES[verb][0])
+    modes.set_mode(COMMAND_LINE, bot, MODES[verb][0])
     return f"Bot {bot} is {bot.mode}."
 
 

@@ -35,7 +35,6 @@ class Command(BaseCommand):
             self.stdout.write("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-
 def ask_secret(prompt: str) -> str:
     """Empty when there is no terminal to ask on."""
     return getpass(f"{prompt}: ").strip() if sys.stdin.isatty() else ""

@@ -28,9 +28,9 @@ class Tasks:
         task.add_done_callback(self._finished)
         return task
 
-    async def wait(self, seconds: float) -> None:
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=seconds)
+    async def wait(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks)
 
     async def close(self) -> None:
         while self._tasks:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -19,6 +20,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from botyard.core.models import Leased, Node
+from botyard.core.prepared import Prepared
 
 LEASE_SECONDS = 10
 # A node gives up this long before the others may take over, to let requests in flight land.
@@ -81,6 +83,10 @@ def live_nodes() -> QuerySet[Node]:
     return Node.objects.filter(seen_at__gt=Now() - timedelta(seconds=LEASE_SECONDS))
 
 
+def has_company() -> bool:
+    return live_nodes().exclude(pk=holder.node_id).exists()
+
+
 def bury_dead_nodes() -> None:
     dead = Node.objects.exclude(pk__in=live_nodes()).exclude(pk=holder.node_id)
     if dead.exists():
@@ -99,8 +105,13 @@ def held(model: type[Row]) -> QuerySet[Row]:
 
 def fence(model: type[Row], pk: int, **changes: Any) -> None:
     """Lock and update a row that this node holds. Make it a transaction's first statement."""
-    if not held(model).filter(pk=pk).update(**(changes or {"node": holder.node_id})):
+    if not _held_row(model).update(pk, holder.node_id, **(changes or {"node": holder.node_id})):
         raise LeaseLost
+
+
+@cache
+def _held_row(model: type[Row]) -> Prepared[[int, int], Row]:
+    return Prepared(lambda pk, node_id: model._default_manager.filter(pk=pk, node=node_id))
 
 
 def release(model: type[Row], pk: int) -> None:

@@ -21,3 +21,11 @@ def storable(text: str) -> str:
 def printable(text: str) -> str:
     """Names come from strangers, and a terminal obeys escape sequences."""
     return "".join(char if char.isprintable() else " " for char in text)
+
+
+def duration(seconds: float) -> str:
+    """In the largest unit that gives at least two of them."""
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{seconds:.0f} s"

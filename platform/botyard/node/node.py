@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import DatabaseError
 
 from bots.runtime.host import BotHost
+from bots.voice.host import VoiceHost
 from botyard.core import chores, leases
 from botyard.core.concurrency import Tasks, supervise
 from botyard.core.db import db, db_patiently
@@ -69,17 +70,18 @@ class Node:
     async def _hold_leases(self) -> None:
         """Work under one node id, until asked to stop or until its leases lapse."""
         await db_patiently(leases.join, self._roles)
-        bots = BotHost(self._placer, announce.bot)
+        bots = BotHost(self._placer, announce.bot, returning=not await db(leases.has_company))
         sessions = SessionHost(self._placer, hosting=roles.SESSIONS in self._roles)
-        loops = Tasks()
+        voice, loops = VoiceHost(self._placer), Tasks()
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._leave)
-            for part in (loops, bots, sessions):
+            for part in (loops, bots, voice, sessions):
                 stack.push_async_callback(part.close)
             bots.start()
+            voice.start()
             await sessions.start()
             loops.spawn(supervise(self._renew, every=RENEW_SECONDS))
-            for sweep in (bots.sweep, sessions.sweep, self._offer_chores):
+            for sweep in (bots.sweep, sessions.sweep, voice.sweep, self._offer_chores):
                 loops.spawn(supervise(sweep, every=SWEEP_SECONDS))
             while leases.holder.valid() and not self._drained(sessions):  # noqa: ASYNC110
                 await asyncio.sleep(WATCH_SECONDS)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from django.conf import settings
 
 import bots.tasks
+import bots.voice.tasks
 import sessions.tasks
 
 WEB, BOTS, SESSIONS, VOICE = "web", "bots", "sessions", "voice"
@@ -17,4 +18,6 @@ def queues(roles: Collection[str]) -> list[str]:
         names.append(bots.tasks.QUEUE)
     if SESSIONS in roles:
         names += [sessions.tasks.queue_for(""), sessions.tasks.queue_for(settings.HOST_NAME)]
+    if VOICE in roles:
+        names.append(bots.voice.tasks.QUEUE)
     return names

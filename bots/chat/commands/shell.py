@@ -1,0 +1,92 @@
+"""Commands that run a program of the person's choosing, with no agent."""
+
+import asyncio
+import os
+import sys
+
+from access import audit
+from bots.chat import conversation, errands
+from bots.chat.errands import Runner
+from bots.chat.visit import Visit
+from bots.telegram.rendering import Part, pre
+from botyard.core.db import db_patiently
+from botyard.core.errors import Refused
+from botyard.core.redaction import redact
+from botyard.core.text import one_line, storable
+from sessions import extensions
+from sessions.actions.errands import send_errand
+from sessions.confinement.run import run
+from sessions.models import Workspace
+from sessions.runtime.blueprint import hidden_from
+
+SECONDS = 120
+SHOWN = 3000
+MAX_OUTPUT = 1_000_000
+SCREEN_VARIABLES = ("DISPLAY", "XAUTHORITY", "HOME")
+_GRAB = """
+import sys, mss, mss.tools
+with mss.mss() as screens:
+    if int(sys.argv[1]) >= len(screens.monitors):
+        sys.exit(f"there are screens 1 to {len(screens.monitors) - 1}")
+    shot = screens.grab(screens.monitors[int(sys.argv[1])])
+sys.stdout.buffer.write(mss.tools.to_png(shot.rgb, shot.size))
+"""
+
+
+def cmd(visit: Visit, argument: str) -> None:
+    session = conversation.current(visit.bot, visit.chat)
+    if session.workspace.shell == Workspace.Shell.OFF:
+        raise Refused("This workspace's shell is off. It can be turned on in the admin.")
+    if not argument:
+        raise Refused("Add the command to run, as in /cmd git status.")
+    audit.record(visit.actor, session.tenant_id, "command.run", visit.bot, session)
+    send_errand(session, "cmd", line=argument)
+
+
+@extensions.errand("cmd", stoppable=True)
+async def run_line(runner: Runner, line: str) -> None:
+    from sessions.runtime.enclosure import enclose  # It loads the gateway's libraries.
+
+    session = await runner.reread()
+    if session.workspace.shell != Workspace.Shell.AUTO:
+        decision = await runner.overseer.request(tool="/cmd", summary=line, turn=None)
+        if not decision.allowed:
+            return
+    hidden = await db_patiently(hidden_from, session.workspace)
+    async with enclose(session, hidden, runner.gateway) as launcher:
+        finished = await run(launcher, ["sh", "-c", line], timeout=SECONDS, max_output=MAX_OUTPUT)
+    output = redact(storable(finished.output))
+    ending = f"Ended after {SECONDS} s." if finished.timed_out else f"Exit code {finished.code}."
+    parts: list[Part] = [pre(output[-SHOWN:]), "\n"] if output.strip() else []
+    await errands.say(runner, *parts, ending)
+    if len(output) > SHOWN:
+        await errands.send_file(runner, "output.txt", output.encode())
+
+
+def screenshot(visit: Visit, argument: str) -> None:
+    session, screen = conversation.current(visit.bot, visit.chat), argument.strip() or "0"
+    if session.workspace.sandboxed:
+        raise Refused("Only a host workspace can see the host's screen.")
+    if not (screen.isascii() and screen.isdecimal()):
+        raise Refused("Send /screenshot for every screen, or /screenshot 2 for the second.")
+    audit.record(visit.actor, session.tenant_id, "screen.captured", visit.bot)
+    send_errand(session, "screenshot", screen=screen[:3])
+
+
+@extensions.errand("screenshot")
+async def grab_screen(runner: Runner, screen: str) -> None:
+    child = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", "-W", "ignore", "-c", _GRAB, screen),
+        env={name: os.environ[name] for name in SCREEN_VARIABLES if name in os.environ},
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+    )
+    try:
+        picture, complaint = await asyncio.wait_for(child.communicate(), 30)
+    except TimeoutError:
+        child.kill()
+        picture, complaint = b"", b"it took too long"
+    if not picture:
+        cause = one_line(complaint.decode(errors="replace").strip().rpartition("\n")[2], 200)
+        raise Refused(f"No screenshot ({cause}). Botyard must run in the desktop's session.")
+    await errands.send_file(runner, "screenshot.png", picture)

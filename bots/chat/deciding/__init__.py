@@ -1,0 +1,1 @@
+"""Approvals, questions and plans: putting them to people, and taking their replies."""
