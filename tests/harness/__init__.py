@@ -9,8 +9,16 @@
 way the test's own ORM points at that install, so it can call actions as a command would.
 """
 
+from importlib import import_module
+
 from tests.harness.doubles import Doubles
 from tests.harness.waiting import wait_until
-from tests.harness.yard import GUEST, OWNER, Door, Yard
 
 __all__ = ["GUEST", "OWNER", "Door", "Doubles", "Yard", "wait_until"]
+
+
+def __getattr__(name):
+    """These import the models, and `python -m tests.harness.postgres` runs without Django."""
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module("tests.harness.yard"), name)
