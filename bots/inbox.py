@@ -13,7 +13,7 @@ from django.db.models import F, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from bots.chat import buttons, gate, membership, routing
+from bots.chat import buttons, gate, membership, onetap, routing
 from bots.chat.visit import Visit
 from bots.models import Bot, Incoming
 from bots.signals import bot_opened
@@ -56,6 +56,8 @@ def accept(bot: Bot, batch: Sequence[Raw]) -> None:
 
 def _accept(bot: Bot, raw: Raw) -> None:
     match update := updates.parse(raw):
+        case updates.Message() if onetap.take(bot, update):
+            pass
         case updates.Message() | updates.Press():
             # Strangers are not stored, so they cannot fill the table.
             if (visit := gate.admit(bot, update)) and (row := _store(visit, raw)):

@@ -9,5 +9,6 @@ class SessionsConfig(AppConfig):
     def ready(self) -> None:
         import sessions.chores
         import sessions.ledger.actions
+        import sessions.news
         import sessions.receivers
         import sessions.runtime.errands  # noqa: F401

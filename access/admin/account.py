@@ -91,8 +91,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     return redirect("admin:index")
 
 
-@page("password_change/", "password_change")
-def password(request: HttpRequest) -> HttpResponse:
+def password_form(request: HttpRequest) -> forms.BaseForm:
     """A link that was used a moment ago stands in for a forgotten password."""
     user = user_of(request)
     by_link = time.time() - request.session.get(LINK_USED_AT, 0) < signin.LINK_LIFE.total_seconds()
@@ -101,6 +100,12 @@ def password(request: HttpRequest) -> HttpResponse:
     form = form_class(user, request.POST if request.method == "POST" else None)
     form.fields["new_password1"].help_text = PASSWORD_HELP
     style(form)
+    return form
+
+
+@page("password_change/", "password_change")
+def password(request: HttpRequest) -> HttpResponse:
+    user, form = user_of(request), password_form(request)
     back = came_from(request, reverse("admin:index"))
 
     def perform() -> HttpResponse:

@@ -25,6 +25,8 @@ class Scope:
     operator: bool
     tenants: dict[int, Tenant]
     held: dict[int, str]
+    readable: set[int]
+    """The tenants whose transcripts the user may read."""
     current: Tenant | None
     """The user's only tenant, or the one picked in the switcher. A view, never a permission."""
 
@@ -34,6 +36,9 @@ class Scope:
             return True
         held = self._holding(role)
         return bool(held) if row is None else tenant_id_of(row) in held
+
+    def reads(self, tenant_id: int) -> bool:
+        return tenant_id in self.readable
 
     def limit(self, rows: QuerySet[Row], role: str = roles.VIEWER) -> QuerySet[Row]:
         if self.operator:
@@ -54,12 +59,15 @@ class Scope:
 def scope_of(request: HttpRequest) -> Scope:
     if not isinstance(scope := getattr(request, "botyard_scope", None), Scope):
         tenants = {tenant.pk: tenant for tenant in roles.tenants_of(request.user)}
-        members = Member.objects.filter(user=request.user.pk or 0)
+        members = list(Member.objects.filter(user=request.user.pk or 0)) if tenants else []
+        operator = roles.is_operator(request.user)
+        readers = (member.tenant_id for member in members if member.reads_transcripts)
         chosen = next(iter(tenants)) if len(tenants) == 1 else request.session.get(CHOSEN_TENANT)
         scope = Scope(
-            operator=roles.is_operator(request.user),
+            operator=operator,
             tenants=tenants,
-            held=dict(members.values_list("tenant", "role")) if tenants else {},
+            held={member.tenant_id: member.role for member in members},
+            readable=set(tenants if operator else readers),
             current=tenants.get(chosen or 0),
         )
         vars(request)["botyard_scope"] = scope

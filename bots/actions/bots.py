@@ -9,17 +9,22 @@ from botyard.core.errors import Refused
 from botyard.core.text import count
 
 
-@transaction.atomic
-def add_bot(actor: Actor, tenant: Tenant, name: str, identity: Identity) -> Bot:
-    tenant = Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
+def check_room(tenant: Tenant, name: str) -> None:
     if tenant.bots.filter(name=name).exists():
         raise Refused(f"There is already a bot named {name!r}; pick another name.")
-    if Bot.objects.filter(telegram_id=identity.telegram_id).exists():
-        raise Refused("That Telegram bot is already on this server; make another with @BotFather.")
+
     if tenant.max_bots is not None and tenant.bots.count() >= tenant.max_bots:
         raise Refused(
             f"{tenant} may have {count(tenant.max_bots, 'bot')}; remove one, or ask the operator."
         )
+
+
+@transaction.atomic
+def add_bot(actor: Actor, tenant: Tenant, name: str, identity: Identity) -> Bot:
+    tenant = Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
+    check_room(tenant, name)
+    if Bot.objects.filter(telegram_id=identity.telegram_id).exists():
+        raise Refused("That Telegram bot is already on this server; make another with @BotFather.")
     bot = Bot(
         tenant=tenant,
         name=name,

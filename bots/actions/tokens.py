@@ -1,7 +1,8 @@
-"""Reading a bot token, and asking Telegram whose it is. Never call `check` in a transaction."""
+"""Reading a bot token, and asking Telegram whose it is. Never ask within a transaction."""
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 from asgiref.sync import async_to_sync
 from django.conf import settings
@@ -27,22 +28,34 @@ def unchecked(token: str) -> Identity:
 
 
 def check(token: str) -> Identity:
-    return async_to_sync(_ask_telegram)(unchecked(token))
+    identity = unchecked(token)
+    username = describe(identity.token).get("username", "")
+    return Identity(identity.token, identity.telegram_id, username)
 
 
-async def _ask_telegram(identity: Identity) -> Identity:
-    # Imported here to keep the HTTP libraries out of commands that have no use for them.
-    from bots.telegram.client import Client
-
-    client = Client(identity.token, settings.TELEGRAM_URL, settings.TELEGRAM_PROXY)
+def describe(token: str) -> Any:
+    """Telegram's own account of the bot."""
     try:
-        me = await client.call("getMe")
+        return ask(token, "getMe", {})
     except Unauthorized:
         raise Refused(
             "Telegram does not accept that token; copy it again from @BotFather."
         ) from None
     except TelegramError as error:
         raise Refused(f"The token could not be checked ({error}); try again.") from None
+
+
+def ask(token: str, method: str, params: dict[str, Any]) -> Any:
+    """One call, on a connection of its own."""
+    return async_to_sync(_call)(token, method, params)
+
+
+async def _call(token: str, method: str, params: dict[str, Any]) -> Any:
+    # Imported here to keep the HTTP libraries out of commands that have no use for them.
+    from bots.telegram.client import Client
+
+    client = Client(token, settings.TELEGRAM_URL, settings.TELEGRAM_PROXY)
+    try:
+        return await client.call(method, params)
     finally:
         await client.close()
-    return Identity(identity.token, identity.telegram_id, me.get("username", ""))

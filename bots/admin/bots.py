@@ -16,7 +16,7 @@ from access.admin.panels import Panel
 from access.admin.scope import actor_of
 from access.audit import Actor
 from bots import status
-from bots.actions import bots, claims, invites, modes, setup, tokens
+from bots.actions import bots, claims, invites, modes, onetap, setup, tokens
 from bots.admin import forms
 from bots.models import Bot
 from botyard.core import leases
@@ -159,6 +159,27 @@ class BotAdmin(TenantAdmin):
     def replace_token(self, request: HttpRequest, bot: Bot, token: str) -> str:
         bots.replace_token(actor_of(request), bot, tokens.check(token))
         return f"{bot} now uses the new token."
+
+    @operation(
+        "Make manager",
+        icon="touch_app",
+        form=forms.ManagerForm,
+        when=lambda bot: not hasattr(bot, "manager"),
+        text="Members can then make one-tap bots through it. It can fetch all their tokens.",
+    )
+    def appoint(self, request: HttpRequest, bot: Bot, shared: bool) -> str:
+        onetap.appoint(actor_of(request), bot, shared=shared)
+        return f"{bot} is a manager. Make a link under One-tap bots."
+
+    @operation(
+        "Stop managing",
+        icon="touch_app",
+        when=lambda bot: hasattr(bot, "manager"),
+        text="The bots made through it stay, but their tokens no longer follow changes.",
+    )
+    def dismiss(self, request: HttpRequest, bot: Bot) -> str:
+        onetap.dismiss(actor_of(request), bot)
+        return f"{bot} is no longer a manager."
 
     @operation("Allow a person", form=forms.AllowForm)
     def allow(self, request: HttpRequest, bot: Bot, telegram_id: int, role: str) -> str:

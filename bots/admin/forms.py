@@ -3,8 +3,9 @@ from django.http import HttpRequest
 
 from access.admin.forms import PlainForm, SecretInput
 from access.admin.people import AccountForm, role_field
+from access.admin.scope import scope_of
 from access.models import Allowed, Policy, Tenant
-from bots.models import Bot
+from bots.models import Bot, Manager
 from sessions.models import Workspace
 
 
@@ -54,3 +55,10 @@ class ModeForm(PlainForm):
 
     def prepare(self, request: HttpRequest) -> None:
         self.initial = {"dm_mode": self.subject.policy.dm_mode}
+
+
+class ManagerForm(PlainForm):
+    shared = Manager._meta.get_field("shared").formfield()
+
+    def prepare(self, request: HttpRequest) -> None:
+        self.fields["shared"].disabled = not scope_of(request).operator

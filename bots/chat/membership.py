@@ -10,7 +10,7 @@ from access.actions import allowlist
 from access.models import Allowed, Policy
 from access.signals import access_narrowed, person_allowed
 from bots import hints, outbox
-from bots.actions import modes
+from bots.actions import modes, onetap
 from bots.chat import groups
 from bots.models import Bot, Chat, Incoming, Outgoing
 from bots.telegram import updates
@@ -28,6 +28,8 @@ def note(bot: Bot, update: updates.Update) -> None:
             reopen(bot.pk, update.chat_id)
             if not update.private:
                 groups.request(bot, update.chat_id, update.chat_title, update.sender)
+        case updates.ManagedBot():
+            onetap.note(bot, update)
         case updates.DraftStopped():
             _stop_from_draft(bot, Address(update.chat_id, update.thread_id))
         case updates.Membership():

@@ -2,6 +2,7 @@ from django.db import transaction
 
 from access.actions import pairing
 from bots import outbox
+from bots.chat import pairings
 from bots.telegram.address import Address
 from bots.telegram.rendering import code
 
@@ -19,4 +20,6 @@ def tell_next(bot_id: int, policy_id: int) -> bool:
             code(f"botyard pair {owed.code}"),
             ". It is good for an hour. Your message was not passed on.",
         )
+        if owed.replies == 1:
+            pairings.tell_owners(bot_id, owed)
     return owed is not None

@@ -352,6 +352,92 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Manager",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "shared",
+                    models.BooleanField(
+                        default=False, help_text="Every tenant may make bots through it."
+                    ),
+                ),
+                (
+                    "bot",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="manager",
+                        to="bots.bot",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Order",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=60)),
+                ("ordered_by", models.CharField(max_length=255)),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "creator",
+                    models.BigIntegerField(
+                        help_text="The account that opened the link.", null=True
+                    ),
+                ),
+                (
+                    "telegram_id",
+                    models.BigIntegerField(help_text="The bot that they then made.", null=True),
+                ),
+                ("username", models.CharField(blank=True, max_length=64)),
+                (
+                    "changes",
+                    models.PositiveIntegerField(
+                        default=0, help_text="To its token, not yet fetched."
+                    ),
+                ),
+                ("problem", models.TextField(blank=True)),
+                (
+                    "bot",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="bots.bot",
+                    ),
+                ),
+                (
+                    "manager",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="orders",
+                        to="bots.manager",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="access.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "one-tap bot",
+            },
+        ),
+        migrations.CreateModel(
             name="Outgoing",
             fields=[
                 (

@@ -1,6 +1,7 @@
 from bots.models.bots import Alarm, Bot, Chat, Claim
 from bots.models.mail import Incoming, Outgoing
 from bots.models.media import Download, SpeechEndpoint, VoiceJob
+from bots.models.onetap import Manager, Order
 from bots.models.personas import Persona
 
 __all__ = [
@@ -10,6 +11,8 @@ __all__ = [
     "Claim",
     "Download",
     "Incoming",
+    "Manager",
+    "Order",
     "Outgoing",
     "Persona",
     "SpeechEndpoint",

@@ -44,6 +44,8 @@ BIND_HOST, BIND_PORT = _host.strip("[]"), int(_port)
 PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
 SITE_URL = PUBLIC_URL or f"http://{'127.0.0.1' if _host in ('0.0.0.0', '[::]') else _host}:{_port}"
 
+BANNER = env.str("BANNER", "")
+
 TELEGRAM_URL = env.str("TELEGRAM_URL", "https://api.telegram.org").rstrip("/")
 TELEGRAM_PROXY = env.str("TELEGRAM_PROXY", "")
 EGRESS_PROXY = env.str("EGRESS_PROXY", "")

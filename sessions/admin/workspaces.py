@@ -1,18 +1,20 @@
 from django.contrib import admin
 from django.db.models import Model, TextField
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from unfold.widgets import UnfoldAdminTextareaWidget
 
 from access.admin.base import TenantAdmin
-from access.admin.display import label
+from access.admin.display import admin_url, label
 from access.admin.forms import RowForm, SecretTextarea
 from access.admin.menu import Menu
 from access.admin.operations import operation
 from access.admin.scope import actor_of, scope_of
 from access.audit import Actor
+from botyard.core.errors import Refused
 from botyard.core.fields import EncryptedTextField
 from botyard.core.text import count
-from sessions.actions import workspaces
+from sessions.actions import console, workspaces
 from sessions.models import Workspace
 
 
@@ -68,6 +70,12 @@ class WorkspaceAdmin(TenantAdmin):
 
     def save(self, actor: Actor, row: Workspace, form: RowForm) -> None:
         workspaces.save_workspace(actor, row)
+
+    @operation("Try in the browser", icon="chat")
+    def try_out(self, request: HttpRequest, workspace: Workspace) -> HttpResponse:
+        if not scope_of(request).reads(workspace.tenant_id):
+            raise Refused("That takes the permission to read transcripts; ask an owner for it.")
+        return redirect(admin_url(console.try_out(actor_of(request), workspace)))
 
     @operation(
         "Clear variables",

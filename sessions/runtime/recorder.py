@@ -4,6 +4,7 @@ import asyncio
 import time
 from typing import Any
 
+from botyard.core import onlookers
 from botyard.core.concurrency import Tasks, Wakeup
 from botyard.core.db import db_patiently
 from botyard.core.doorbell import doorbell
@@ -157,10 +158,12 @@ class Recorder:
 
     def _preview(self) -> None:
         turn, session = self.turn, self.turn.session
-        if turn.quiet or turn.stopping or not session.bot_id or self.ended.done():
+        if turn.stopping or self.ended.done():
             return
         text = storable("".join(self._written)) if self._text_key else ""
-        doorbell.ring_now(
-            hints.PREVIEW, session.bot_id, session.address, turn.extras, self._text_key, text
-        )
+        onlookers.preview(session.pk, self._text_key, text)
+        if session.bot_id and not turn.quiet:
+            doorbell.ring_now(
+                hints.PREVIEW, session.bot_id, session.address, turn.extras, self._text_key, text
+            )
         self._preview_in(PREVIEW_SECONDS if text else PULSE_SECONDS)

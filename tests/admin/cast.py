@@ -23,12 +23,13 @@ from access.models import (
     Policy,
     Tenant,
 )
-from bots.models import Alarm, Bot, Chat, Claim, Persona, SpeechEndpoint
-from sessions.models import Budget, Price, Session, Workspace
+from bots.models import Alarm, Bot, Chat, Claim, Manager, Order, Persona, SpeechEndpoint
+from sessions.models import Approval, Budget, Price, Session, Step, Turn, Workspace
 
 PASSWORD = "correct horse battery"
 SECRET = "never-to-be-shown"
 HOSTILE = "<img src=x onerror=alert(1)>"
+SAID = f"in-confidence {HOSTILE}"
 
 _numbers = itertools.count(1001)
 
@@ -65,7 +66,14 @@ def sample_rows(tenant):
     bot = add(Bot, tenant=tenant, name=name, policy=policy, **account)
     add(Claim, bot=bot, workspace=workspace)
     add(Chat, bot=bot, chat_id=n, title=name + HOSTILE)
-    add(Session, tenant=tenant, workspace=workspace, bot=bot, agent="claude", title=name)
+    order = {"name": name, "digest": name, "expires_at": soon}
+    add(Order, tenant=tenant, manager=add(Manager, bot=bot), **order)
+    session = add(Session, tenant=tenant, workspace=workspace, bot=bot, agent="claude")
+    Session.objects.filter(pk=session.pk).update(address=str(n), title=name + SAID)
+    turn = add(Turn, session=session, origin="chat", person=person, prompt=SAID, state="running")
+    add(Step, turn=turn, kind="text", key="text", text=f"**{SAID}**")
+    add(Step, turn=turn, kind="tool", key="tool", tool_kind="edit", text=SAID, detail=SAID)
+    add(Approval, session=session, turn=turn, tool="Bash", detail=SAID)
     add(Alarm, bot=bot, reason=name + HOSTILE, reported=True)
     add(Persona, tenant=tenant, name=name, prompt=HOSTILE)
     if not SpeechEndpoint.objects.filter(tenant=tenant).exists():

@@ -11,6 +11,7 @@ from django.urls import URLResolver, reverse
 from access.admin.base import TenantAdmin
 from access.admin.display import admin_url
 from access.models import AuditEntry, Tenant
+from sessions.models import Approval, Session, Turn
 from tests.admin.cast import HOSTILE, SECRET, sample_rows
 
 PUBLIC = {"login", "sign_in", "join"}
@@ -144,6 +145,8 @@ def test_it_refuses_every_post_without_a_csrf_token(cast, as_user):
 def test_it_makes_no_more_queries_for_more_rows(cast, as_user):
     client = as_user(cast.operator)
     urls = [admin_url(each) for model, _ in admins() for each in (model, cast.acme[model])]
+    urls.append("/admin/")
+    client.get(admin_url(cast.acme[Session]))  # The first reading is also audited.
 
     def queries(url):
         with CaptureQueriesContext(connection) as captured:
@@ -158,4 +161,7 @@ def test_it_makes_no_more_queries_for_more_rows(cast, as_user):
             if hasattr(row, "policy_id") and not hasattr(row, "token"):
                 row.policy = cast.acme[type(row)].policy
                 row.save()
+        rows[Turn].session = rows[Approval].session = cast.acme[Session]
+        rows[Turn].save()
+        rows[Approval].save()
     assert {url: queries(url) for url in urls} == few

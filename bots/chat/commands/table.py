@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from access import audit
-from bots.chat import intake
+from bots.chat import intake, pairings
 from bots.chat.commands import (
     basics,
     control,
@@ -101,6 +101,7 @@ SECTIONS: dict[str, list[Command]] = {
     "This bot": [
         Command("usage", "Spending and budgets", usage.usage, instant=True),
         Command("issues", "Recent tool errors", control.issues, instant=True),
+        Owners("pair", "Let someone in by their code", pairings.pair),
         Owners("logs", "Recent events", control.logs, instant=True),
         Owners("kill", "End this bot's agents and background work", control.kill, instant=True),
         Owners("restart", "End its agents and reconnect", control.restart, instant=True),

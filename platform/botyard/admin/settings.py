@@ -55,7 +55,8 @@ UNFOLD = {
     "SITE_HEADER": "Botyard",
     "SITE_SYMBOL": "smart_toy",
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/botyard/icon.svg"}],
-    "STYLES": ["/static/botyard/admin.css", "/static/botyard/usage.css"],
+    "STYLES": [f"/static/botyard/{name}.css" for name in ("admin", "usage", "live")],
+    "SCRIPTS": ["/static/botyard/keyboard.js"],
     "ACCOUNT": {
         "navigation": [
             {"title": "Password", "link": "/admin/password_change/"},

@@ -4,6 +4,7 @@ from functools import wraps
 from importlib import import_module
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
@@ -58,9 +59,6 @@ class Site(UnfoldAdminSite):
             for page in pages
         ]
 
-    def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return redirect(self.get_sidebar_list(request)[0]["items"][0]["link"])
-
     def app_index(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("admin:index")
 
@@ -70,7 +68,7 @@ class Site(UnfoldAdminSite):
 
     def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
         scope = scope_of(request)
-        context["site_url"] = None
+        context |= {"site_url": None, "banner": settings.BANNER}
         if scope.tenants:
             context["site_subheader"] = scope.current or "All tenants"
         if len(scope.tenants) > 1:

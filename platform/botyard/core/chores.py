@@ -16,10 +16,19 @@ _chores: dict[str, tuple[timedelta, Work]] = {}
 
 def chore(every: timedelta) -> Callable[[Work], Work]:
     def register(work: Work) -> Work:
-        _chores[f"{work.__module__}.{work.__name__}"] = (every, work)
+        _chores[_name(work)] = (every, work)
         return work
 
     return register
+
+
+def _name(work: Work) -> str:
+    return f"{work.__module__}.{work.__name__}"
+
+
+def hasten(work: Work) -> None:
+    """Make a chore due now. That is stored with the caller's transaction."""
+    Chore.objects.filter(name=_name(work)).update(due_at=Now())
 
 
 def enrol() -> None:
