@@ -29,9 +29,15 @@ def _chat_at(bot_id: int, chat_id: int, thread_id: int) -> QuerySet[Chat]:
 
 def chat_of(session: Session) -> Chat | None:
     """Where a session's output goes. The chat may since have moved on to another session."""
-    return (
-        _chat_at.first(session.bot_id, *Address.parse(session.address)) if session.bot_id else None
-    )
+    if session.bot_id and not (chat := _chat_for(session)):
+        # Its group may have become a supergroup, with a new id, since the session was read.
+        session.refresh_from_db(fields=["bot", "address"])
+        chat = _chat_for(session)
+    return chat if session.bot_id else None
+
+
+def _chat_for(session: Session) -> Chat | None:
+    return _chat_at.first(session.bot_id or 0, *Address.parse(session.address))
 
 
 def workspace_of(bot: Bot, chat: Chat) -> Workspace:

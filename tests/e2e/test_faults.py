@@ -26,10 +26,7 @@ def stored_problem(door):
     return door.bot.problem
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_it_names_a_bad_key_and_takes_a_new_one_at_once(yard, agent):
-    if agent == "codex":
-        pytest.importorskip("codex_cli_bin", reason="needs the codex extra")
     door = yard.add_bot(key=f"sk-bad-key-of-{agent}-0123456789", agent=agent)
     door.owner.say("hello")
     door.owner.wait_for("refused the API key")

@@ -15,13 +15,6 @@ from tests.harness import wait_until
 NODE_SECRET = "canary-in-the-node-environment"
 
 
-@pytest.fixture(params=["claude", "codex"])
-def agent(request):
-    if request.param == "codex":
-        pytest.importorskip("codex_cli_bin", reason="needs the codex extra")
-    return request.param
-
-
 def test_it_shows_an_agent_nothing_beyond_its_workspace(new_yard, needs_sandbox, agent):
     yard = new_yard(UNUSED=NODE_SECRET)
     (elsewhere := yard.folder / "client").mkdir()

@@ -5,6 +5,7 @@ import pytest
 from access.audit import COMMAND_LINE
 from bots.actions import bots
 from bots.models import Bot
+from sessions.agents import registry
 from sessions.confinement import sandbox
 from tests.harness.doubles import Doubles
 from tests.harness.services import POSTGRES_URL
@@ -70,6 +71,14 @@ def new_yard(make_yard, django_db_blocker):
 @pytest.fixture
 def door(yard):
     return yard.add_bot()
+
+
+@pytest.fixture(params=["claude", "codex"])
+def agent(request):
+    """Runs a test once with each agent."""
+    if problem := registry.missing(request.param):
+        pytest.skip(problem)
+    return request.param
 
 
 @pytest.fixture

@@ -61,6 +61,14 @@ class Door:
         """All that the latest model call held, as text."""
         return str(self.model_calls[-1].body)
 
+    def ask(self, text, expected, chat=None):
+        """Say something, as the owner unless a chat is given, and wait for the reply."""
+        (chat or self.owner).say(text)
+        return (chat or self.owner).wait_for(expected)
+
+    def configure(self, **fields):
+        Bot.objects.filter(pk=self.bot.pk).update(**fields)
+
     def wait_idle(self):
         wait_until(lambda: not self.turns.filter(state__in=Turn.OPEN).exists(), "turns to end")
 

@@ -1,0 +1,64 @@
+import pytest
+
+from tests.doubles.script import script
+
+
+@pytest.fixture
+def worked(yard, agent):
+    """Two turns, whose shell commands each changed the files."""
+    door = yard.add_bot(shell="auto", agent=agent)
+    door.ask("first fig " + script({"shell": "echo one > a.txt"}, {"text": "One."}), "One.")
+    change = {"shell": "echo two > a.txt; touch b.txt; mkdir .git; touch .git/HEAD"}
+    door.ask("second yam " + script(change, {"text": "Two."}), "Two.")
+    return door
+
+
+def revert(door, message, choice):
+    picker = door.ask("/revert", "before which message?")
+    door.owner.press(message, picker)
+    door.owner.wait_for("Snapshots leave out")
+    door.owner.press(choice, picker)
+
+
+def state(door):
+    """What the files hold, and what the agent remembers."""
+    door.ask(script({"text": "Probed."}), "Probed.")
+    remembered = [word for word in ("first fig", "second yam") if word in door.model_saw()]
+    return (door.root / "a.txt").read_text(), (door.root / "b.txt").exists(), remembered
+
+
+def test_it_restores_code_and_conversation_and_undoes_that(worked):
+    assert "-one\n+two" in worked.ask("/diff", "+two").text
+    revert(worked, "second yam", "Code and conversation")
+    done = worked.owner.wait_for("Restored the code and the conversation")
+    assert state(worked) == ("one\n", False, ["first fig"])
+    assert (worked.root / ".git/HEAD").exists()
+    worked.owner.press("Undo", done)
+    worked.owner.wait_for("Restored")
+    assert state(worked) == ("two\n", True, ["first fig", "second yam"])
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+@pytest.mark.parametrize(
+    ("choice", "reply", "expected"),
+    [
+        ("Code only", "Restored the code.", ("one\n", False, ["first fig", "second yam"])),
+        ("Conversation only", "Restored the conversation.", ("two\n", True, ["first fig"])),
+        ("Summarise", "Summarised from there.", ("two\n", True, ["first fig"])),
+        ("Cancel", "Nothing was changed.", ("two\n", True, ["first fig", "second yam"])),
+    ],
+)
+def test_it_restores_only_what_is_chosen(worked, choice, reply, expected):
+    revert(worked, "second yam", choice)
+    worked.owner.wait_for(reply)
+    assert state(worked) == expected
+    assert ("What followed, in short" in worked.model_saw()) == (choice == "Summarise")
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_it_refuses_while_another_session_works_there(worked):
+    worked.guest.say(script({"text": "Busy here.", "gate": "revert-busy"}))
+    worked.guest.wait_draft("Busy")
+    revert(worked, "first fig", "Code only")
+    worked.owner.wait_for("Another session is working")
+    assert (worked.root / "b.txt").exists()
