@@ -7,11 +7,13 @@ from datetime import datetime
 from decimal import Decimal
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from access import audit
 from access.models import Tenant
 from botyard.core.db import db, db_patiently
+from botyard.core.prepared import Prepared
 from botyard.core.text import storable
 from sessions.confinement.metering import CallRefused, Tokens
 from sessions.ledger import prices, tallies
@@ -83,6 +85,16 @@ def _standings(tenant: Tenant, budgets: list[Budget]) -> list[Standing]:
     return standings(budgets)
 
 
+@Prepared
+def _locked_tenant(tenant_id: int) -> QuerySet[Tenant]:
+    return Tenant.objects.select_for_update(no_key=True).filter(pk=tenant_id)
+
+
+@Prepared
+def _usage(usage_id: int) -> QuerySet[Usage]:
+    return Usage.objects.filter(pk=usage_id)
+
+
 class Tab:
     """One call. It belongs to whoever was paying, and to the day, at its admission."""
 
@@ -103,12 +115,13 @@ class Tab:
     @transaction.atomic
     def _store(self, model: str, tokens: Tokens) -> None:
         # The lock puts a tenant's calls in one order, on any number of nodes.
-        locked = Tenant.objects.select_for_update(no_key=True).filter(pk=self._payer.tenant_id)
-        if (tenant := locked.first()) is None:
+        if (tenant := _locked_tenant.first(self._payer.tenant_id)) is None:
             return
         usage = self._row(tenant, model, tokens)
         # Read back and not remembered: a commit that seemed to fail may have gone through.
-        earlier = self._row_id and Usage.objects.filter(pk=self._row_id, at=self._at).first()
+        earlier = _usage.first(self._row_id) if self._row_id else None
+        if earlier and earlier.at != self._at:
+            earlier = None
         if earlier:
             usage.pk, usage.turn_id = earlier.pk, earlier.turn_id
         usage.save()
@@ -150,9 +163,8 @@ class Tab:
 
 def _first_to_warn(standing: Standing, added: Decimal) -> bool:
     budget = standing.budget
-    if (
-        budget.pk is None
-    ):  # The default allowance has no row: the call that crosses its mark warns.
+    # The default allowance has no row: the call that crosses its mark warns.
+    if budget.pk is None:
         return not Standing(budget, standing.used - added, standing.since).near
     if budget.warned_for == standing.since:
         return False

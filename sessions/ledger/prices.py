@@ -5,6 +5,9 @@ import re
 from decimal import Decimal
 from functools import cache, lru_cache
 
+from django.db.models import Q, QuerySet
+
+from botyard.core.prepared import Prepared
 from sessions.confinement.metering import Tokens
 from sessions.models import Price
 
@@ -23,10 +26,14 @@ def warm() -> None:
     _published("anthropic", "claude-haiku-4-5", Tokens(input=1))
 
 
+@Prepared
+def _own_prices(dated: str, undated: str) -> QuerySet[Price]:
+    return Price.objects.filter(Q(model=dated) | Q(model=undated)).order_by("-model")
+
+
 def cost_of(provider: str, model: str, tokens: Tokens) -> Decimal:
     name = model.lower()
-    own = Price.objects.filter(model__in=[name, _DATE.sub("", name)]).last()
-    if own:
+    if own := _own_prices.first(name, _DATE.sub("", name)):
         return _at(own, tokens)
     if tokens == Tokens():
         return Decimal(0)

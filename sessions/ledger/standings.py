@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from django.db.models import F, Q, Sum
+from django.db.models import F, Q, QuerySet, Sum
 
+from botyard.core.prepared import Prepared
 from sessions.ledger import periods, tallies
 from sessions.ledger.amounts import quantity
 from sessions.models import Budget, Tally
@@ -73,13 +74,18 @@ class Standing:
         )
 
 
+@Prepared
+def _budgets(tenant_id: int, bot_id: int | None, person_id: int | None) -> QuerySet[Budget]:
+    return Budget.objects.filter(
+        Q(bot=None) | Q(bot=bot_id), Q(person=None) | Q(person=person_id), tenant=tenant_id
+    )
+
+
 def covering(
     tenant_id: int, bot_id: int | None, person_id: int | None, *, autonomous: bool
 ) -> list[Budget]:
     """The budgets that a call counts against. The default allowance is an unsaved one."""
-    rows = Budget.objects.filter(
-        Q(bot=None) | Q(bot=bot_id), Q(person=None) | Q(person=person_id), tenant=tenant_id
-    )
+    rows = _budgets(tenant_id, bot_id, person_id)
     budgets = [budget for budget in rows if autonomous or not budget.autonomous]
     if autonomous and not any(budget.autonomous for budget in budgets):
         default = Budget(tenant_id=tenant_id, bot_id=bot_id, per=Budget.Period.DAY)
