@@ -2,7 +2,16 @@ from importlib import import_module
 
 from django.apps import AppConfig
 
-REGISTERING = ("chat.instructions", "chat.live.follow", "inbox", "own_login")
+REGISTERING = (
+    "chat.instructions",
+    "chat.live.follow",
+    "email.actions",
+    "email.tool",
+    "hooks.actions",
+    "inbox",
+    "own_login",
+    "schedules.firing",
+)
 
 
 class BotsConfig(AppConfig):

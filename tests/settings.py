@@ -9,7 +9,7 @@ for name in [name for name in os.environ if name.startswith("BOTYARD_")]:
     del os.environ[name]
 os.environ["BOTYARD_HOME"] = tempfile.mkdtemp(prefix="botyard-")
 atexit.register(shutil.rmtree, os.environ["BOTYARD_HOME"], ignore_errors=True)
-for name in ("TELEGRAM", "ANTHROPIC", "OPENAI"):
+for name in ("TELEGRAM", "ANTHROPIC", "OPENAI", "RESEND"):
     os.environ[f"BOTYARD_{name}_URL"] = "http://127.0.0.1:9"
 if url := os.environ.get("TEST_POSTGRES_URL"):
     os.environ["BOTYARD_DATABASE_URL"] = url

@@ -87,7 +87,7 @@ def leave(actor: Actor, bot: Bot, chat: Chat) -> None:
 
 def ask(visit: Visit, prompt: str, **fields: Any) -> Turn:
     """Queue a turn in the visitor's name, and acknowledge it."""
-    _retire_if_idle(visit.bot, visit.chat)
+    retire_if_idle(visit.bot, visit.chat)
     turn, ahead = turns.submit(
         current(visit.bot, visit.chat),
         prompt,
@@ -108,7 +108,7 @@ def ask(visit: Visit, prompt: str, **fields: Any) -> Turn:
     return turn
 
 
-def _retire_if_idle(bot: Bot, chat: Chat) -> None:
+def retire_if_idle(bot: Bot, chat: Chat) -> None:
     session, hours = chat.session, bot.fresh_after_hours
     if not (session and hours and session.conversation) or session.background:
         return

@@ -1,3 +1,5 @@
+import uuid
+
 import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
@@ -256,6 +258,64 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Chat",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("chat_id", models.BigIntegerField(verbose_name="chat id")),
+                ("thread_id", models.BigIntegerField(default=0, verbose_name="topic id")),
+                ("title", models.CharField(blank=True, max_length=255)),
+                ("problem", models.TextField(blank=True, editable=False)),
+                ("agent", models.CharField(blank=True, editable=False, max_length=10)),
+                ("model", models.CharField(blank=True, editable=False, max_length=100)),
+                ("effort", models.CharField(blank=True, editable=False, max_length=20)),
+                ("verbose", models.CharField(default="normal", editable=False, max_length=10)),
+                ("transcribe", models.CharField(default="good", editable=False, max_length=10)),
+                ("voice", models.CharField(default="off", editable=False, max_length=10)),
+                (
+                    "nudges",
+                    models.PositiveSmallIntegerField(
+                        default=0,
+                        editable=False,
+                        help_text="How many more times autopilot may continue.",
+                    ),
+                ),
+                ("notes", models.TextField(blank=True, editable=False, help_text="Its memory.")),
+                (
+                    "bot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="chats",
+                        to="bots.bot",
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="agent_sessions.session",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Empty follows the bot's connection.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="agent_sessions.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Claim",
             fields=[
                 (
@@ -280,6 +340,106 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="claims",
                         to="agent_sessions.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Hook",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Shown in the chat when it fires.",
+                        max_length=60,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^[A-Za-z0-9][\\w.-]*\\Z",
+                                "A name starts with a letter or digit, and may also hold dots, dashes and underscores.",
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "template",
+                    models.TextField(
+                        default="Summarise this event in a few lines.\n\n{{ payload }}",
+                        help_text="The prompt. {{ payload }} is the request's body, {{ payload.issue.title }} a part of it, and {{ event }} GitHub's name for the event.",
+                        max_length=4000,
+                    ),
+                ),
+                (
+                    "events",
+                    models.CharField(
+                        blank=True,
+                        help_text="GitHub events to act on, such as push, issues.opened. Empty means all.",
+                        max_length=500,
+                    ),
+                ),
+                (
+                    "enabled",
+                    models.BooleanField(
+                        default=True, help_text="When off, deliveries are refused."
+                    ),
+                ),
+                ("key", models.UUIDField(default=uuid.uuid4, editable=False, unique=True)),
+                ("secret", botyard.core.fields.EncryptedTextField(editable=False)),
+                (
+                    "bot",
+                    models.ForeignKey(
+                        help_text="Whose agent does the work.",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="%(class)ss",
+                        to="bots.bot",
+                    ),
+                ),
+                (
+                    "chat",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="Where it runs and answers. Empty is the private chat of the first owner.",
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="bots.chat",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "webhook",
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="HookDelivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("digest", models.CharField(max_length=64)),
+                (
+                    "prompt",
+                    models.TextField(
+                        blank=True, help_text="Kept only while it waits for the bot."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "hook",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="bots.hook",
                     ),
                 ),
             ],
@@ -350,6 +510,94 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Mailer",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "provider",
+                    models.CharField(
+                        choices=[("smtp", "SMTP"), ("resend", "Resend")],
+                        default="smtp",
+                        help_text="Who carries the mail.",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "sender",
+                    models.EmailField(
+                        help_text="The address that mail is sent from.",
+                        max_length=254,
+                        verbose_name="from",
+                    ),
+                ),
+                (
+                    "secret",
+                    botyard.core.fields.EncryptedTextField(
+                        blank=True,
+                        help_text="Stored encrypted, and never shown again.",
+                        verbose_name="password or API key",
+                    ),
+                ),
+                (
+                    "host",
+                    models.CharField(
+                        blank=True, help_text="Such as smtp.example.com.", max_length=253
+                    ),
+                ),
+                (
+                    "port",
+                    models.PositiveIntegerField(
+                        default=587, help_text="As your provider gives it."
+                    ),
+                ),
+                (
+                    "security",
+                    models.CharField(
+                        choices=[
+                            ("starttls", "STARTTLS, usually on port 587"),
+                            ("tls", "TLS, usually on port 465"),
+                            ("none", "None: only for a host that the operator set"),
+                        ],
+                        default="starttls",
+                        help_text="The server's certificate is always checked.",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "username",
+                    models.CharField(
+                        blank=True,
+                        help_text="Empty if the server needs no sign-in.",
+                        max_length=254,
+                    ),
+                ),
+                (
+                    "private",
+                    models.BooleanField(
+                        default=False,
+                        editable=False,
+                        help_text="The operator chose the host, so it may be a private address.",
+                    ),
+                ),
+                (
+                    "tenant",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="mailer",
+                        to="access.tenant",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "email account",
+            },
         ),
         migrations.CreateModel(
             name="Manager",
@@ -562,8 +810,19 @@ class Migration(migrations.Migration):
                 "ordering": ["name"],
             },
         ),
+        migrations.AddField(
+            model_name="chat",
+            name="persona",
+            field=models.ForeignKey(
+                editable=False,
+                null=True,
+                on_delete=django.db.models.deletion.SET_NULL,
+                related_name="+",
+                to="bots.persona",
+            ),
+        ),
         migrations.CreateModel(
-            name="Chat",
+            name="Schedule",
             fields=[
                 (
                     "id",
@@ -571,64 +830,72 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("chat_id", models.BigIntegerField(verbose_name="chat id")),
-                ("thread_id", models.BigIntegerField(default=0, verbose_name="topic id")),
-                ("title", models.CharField(blank=True, max_length=255)),
-                ("problem", models.TextField(blank=True, editable=False)),
-                ("agent", models.CharField(blank=True, editable=False, max_length=10)),
-                ("model", models.CharField(blank=True, editable=False, max_length=100)),
-                ("effort", models.CharField(blank=True, editable=False, max_length=20)),
-                ("verbose", models.CharField(default="normal", editable=False, max_length=10)),
-                ("transcribe", models.CharField(default="good", editable=False, max_length=10)),
-                ("voice", models.CharField(default="off", editable=False, max_length=10)),
                 (
-                    "nudges",
-                    models.PositiveSmallIntegerField(
-                        default=0,
-                        editable=False,
-                        help_text="How many more times autopilot may continue.",
+                    "when",
+                    models.CharField(
+                        help_text="By the tenant's clock: daily 09:00, weekdays 09:00, a cron expression such as 0 9 * * 1, or once: 2030-01-31 09:00, in 2h.",
+                        max_length=100,
                     ),
                 ),
-                ("notes", models.TextField(blank=True, editable=False, help_text="Its memory.")),
+                (
+                    "prompt",
+                    models.TextField(help_text="What the agent is asked.", max_length=4000),
+                ),
+                (
+                    "next_at",
+                    models.DateTimeField(
+                        db_index=True,
+                        editable=False,
+                        help_text="Empty while it is paused.",
+                        null=True,
+                    ),
+                ),
+                ("problem", models.TextField(blank=True, editable=False)),
                 (
                     "bot",
                     models.ForeignKey(
+                        help_text="Whose agent does the work.",
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="chats",
+                        related_name="%(class)ss",
                         to="bots.bot",
                     ),
                 ),
                 (
-                    "session",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to="agent_sessions.session",
-                    ),
-                ),
-                (
-                    "workspace",
+                    "chat",
                     models.ForeignKey(
                         blank=True,
-                        help_text="Empty follows the bot's connection.",
+                        help_text="Where it runs and answers. Empty is the private chat of the first owner.",
                         null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
+                        on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
-                        to="agent_sessions.workspace",
+                        to="bots.chat",
                     ),
                 ),
                 (
-                    "persona",
+                    "last_turn",
                     models.ForeignKey(
                         editable=False,
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
-                        to="bots.persona",
+                        to="agent_sessions.turn",
+                    ),
+                ),
+                (
+                    "person",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="access.person",
+                        verbose_name="for",
                     ),
                 ),
             ],
+            options={
+                "ordering": ["pk"],
+            },
         ),
         migrations.CreateModel(
             name="SpeechEndpoint",
@@ -734,6 +1001,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="bot",
             constraint=models.UniqueConstraint(fields=("tenant", "name"), name="bot_name"),
+        ),
+        migrations.AddIndex(
+            model_name="hookdelivery",
+            index=models.Index(fields=["hook", "created_at"], name="recent_deliveries"),
+        ),
+        migrations.AddConstraint(
+            model_name="hookdelivery",
+            constraint=models.UniqueConstraint(fields=("hook", "digest"), name="one_delivery"),
         ),
         migrations.AddIndex(
             model_name="incoming",

@@ -1,3 +1,4 @@
+from bots.models.automation import Hook, HookDelivery, Mailer, Schedule
 from bots.models.bots import Alarm, Bot, Chat, Claim
 from bots.models.mail import Incoming, Outgoing
 from bots.models.media import Download, SpeechEndpoint, VoiceJob
@@ -10,11 +11,15 @@ __all__ = [
     "Chat",
     "Claim",
     "Download",
+    "Hook",
+    "HookDelivery",
     "Incoming",
+    "Mailer",
     "Manager",
     "Order",
     "Outgoing",
     "Persona",
+    "Schedule",
     "SpeechEndpoint",
     "VoiceJob",
 ]

@@ -49,6 +49,7 @@ BANNER = env.str("BANNER", "")
 TELEGRAM_URL = env.str("TELEGRAM_URL", "https://api.telegram.org").rstrip("/")
 TELEGRAM_PROXY = env.str("TELEGRAM_PROXY", "")
 EGRESS_PROXY = env.str("EGRESS_PROXY", "")
+RESEND_URL = env.str("RESEND_URL", "https://api.resend.com")
 MODEL_URLS = {
     "anthropic": env.str("ANTHROPIC_URL", "https://api.anthropic.com").rstrip("/"),
     "openai": env.str("OPENAI_URL", "https://api.openai.com").rstrip("/"),

@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import path
 from django.views.generic import RedirectView
 
+from bots.hooks import views as hooks
 from botyard.admin.site import discover
 from botyard.health import healthz
 
@@ -10,5 +11,6 @@ discover()
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
+    path("hooks/<uuid:key>", hooks.receive, name="hook"),
     path("healthz", healthz),
 ]

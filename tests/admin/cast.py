@@ -23,7 +23,19 @@ from access.models import (
     Policy,
     Tenant,
 )
-from bots.models import Alarm, Bot, Chat, Claim, Manager, Order, Persona, SpeechEndpoint
+from bots.models import (
+    Alarm,
+    Bot,
+    Chat,
+    Claim,
+    Hook,
+    Mailer,
+    Manager,
+    Order,
+    Persona,
+    Schedule,
+    SpeechEndpoint,
+)
 from sessions.models import Approval, Budget, Price, Session, Step, Turn, Workspace
 
 PASSWORD = "correct horse battery"
@@ -78,6 +90,10 @@ def sample_rows(tenant):
     add(Persona, tenant=tenant, name=name, prompt=HOSTILE)
     if not SpeechEndpoint.objects.filter(tenant=tenant).exists():
         add(SpeechEndpoint, tenant=tenant, model=name, key=SECRET)
+    add(Schedule, bot=bot, when="0 9 * * *", prompt=name + HOSTILE, next_at=soon)
+    add(Hook, bot=bot, name=name, template=HOSTILE, secret=SECRET)
+    if not Mailer.objects.filter(tenant=tenant).exists():
+        add(Mailer, tenant=tenant, sender=f"{name}@example.com", host=name, secret=SECRET)
     add(Budget, tenant=tenant, bot=bot, amount=5)
     add(Price, model=name, input=1, output=1, cache_read=1, cache_write=1)
     return rows

@@ -20,6 +20,7 @@ from bots.chat.commands import (
 )
 from bots.chat.live import autopilot
 from bots.chat.visit import Visit
+from bots.schedules import chat as schedules
 from bots.telegram.rendering import Part, bold
 from bots.telegram.updates import Message
 from bots.voice.commands import spoken_command
@@ -87,6 +88,7 @@ SECTIONS: dict[str, list[Command]] = {
         Command("skill", "Run a skill by name", skills.skill),
         Command("command", "Run one of the workspace's commands", skills.skill),
         Owners("autopilot", "Keep the agent going until it is done", autopilot.command),
+        Owners("schedule", "Run a prompt later, or at set times", schedules.command),
         Owners("screenshot", "A picture of the host's screen", shell.screenshot),
     ],
     "Settings": [

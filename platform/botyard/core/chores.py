@@ -1,8 +1,8 @@
 """Periodic work. Each chore runs on one node at a time, with no scheduler process."""
 
-import logging
 from collections.abc import Callable
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db.models.functions import Now
 
@@ -10,13 +10,21 @@ from botyard.core.models import Chore
 
 Work = Callable[[], object]
 
-logger = logging.getLogger(__name__)
-_chores: dict[str, tuple[timedelta, Work]] = {}
+
+class Spec(NamedTuple):
+    every: timedelta
+    work: Work
+    only_if: Callable[[], bool]
 
 
-def chore(every: timedelta) -> Callable[[Work], Work]:
+_chores: dict[str, Spec] = {}
+
+
+def chore(every: timedelta, only_if: Callable[[], bool] = lambda: True) -> Callable[[Work], Work]:
+    """Each run is a write, so a frequent chore gives `only_if`: a read that looks for work."""
+
     def register(work: Work) -> Work:
-        _chores[_name(work)] = (every, work)
+        _chores[_name(work)] = Spec(every, work, only_if)
         return work
 
     return register
@@ -38,10 +46,10 @@ def enrol() -> None:
 
 def due() -> list[str]:
     rows = Chore.objects.filter(name__in=_chores, due_at__lte=Now())
-    return list(rows.values_list("name", flat=True))
+    return [name for name in rows.values_list("name", flat=True) if _chores[name].only_if()]
 
 
 def run(name: str) -> None:
-    every, work = _chores[name]
+    every, work, _ = _chores[name]
     if Chore.objects.filter(name=name, due_at__lte=Now()).update(due_at=Now() + every):
         work()

@@ -1,0 +1,1 @@
+"""Signed requests from other services, each of which starts a turn."""
