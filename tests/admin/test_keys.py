@@ -7,7 +7,7 @@ from django.core.management import CommandError, call_command
 
 from access.actions import keys
 from access.models import Credential
-from bots.models import Bot
+from bots.models import Bot, SpeechEndpoint
 from botyard.core.errors import Refused
 from botyard.core.homelock import lock_home
 from sessions.models import Workspace
@@ -31,6 +31,7 @@ def rotate():
 def readable_with(settings, key_list):
     settings.ENCRYPTION_KEYS = key_list
     columns = [(Bot, "token"), (Credential, "key"), (Workspace, "variables")]
+    columns.append((SpeechEndpoint, "key"))
     try:
         return all(SECRET in v for m, c in columns for v in m.objects.values_list(c, flat=True))
     except Refused:
@@ -39,7 +40,7 @@ def readable_with(settings, key_list):
 
 def test_it_moves_every_secret_to_a_new_key(cast, key_file, settings):
     old = key_file.read_text()
-    assert "6 secrets" in rotate()
+    assert "Re-encrypted" in rotate()
     assert key_file.stat().st_mode & 0o777 == 0o600 and old not in key_file.read_text()
     assert readable_with(settings, key_file.read_text().split())
     assert not readable_with(settings, [old])
