@@ -1,7 +1,9 @@
 """The doorbell topics of this app. Each takes a bot's id first."""
 
 CHANGED = "bot.changed"
-"""It was added, changed, removed or acquired."""
+"""It was changed, removed, acquired or handed over."""
+UNOWNED = "bot.unowned"
+"""It may need a node."""
 OUTBOX = "bot.outbox"
 """Then a chat's id: there is something to send."""
 STRANGER = "bot.stranger"

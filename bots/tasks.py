@@ -1,8 +1,7 @@
 from celery import shared_task
 
 from bots import hints
-from bots.models import Bot
-from botyard.core import leases
+from bots.runtime import shares
 from botyard.core.doorbell import doorbell
 
 QUEUE = "bots"
@@ -10,5 +9,6 @@ QUEUE = "bots"
 
 @shared_task
 def adopt_bot(bot_id: int) -> None:
-    if leases.acquire(Bot.objects.filter(pk=bot_id).exclude(mode=Bot.Mode.PAUSED)):
+    """A node that has its share declines, and another's sweep finds the bot."""
+    if shares.adopt(bot_id):
         doorbell.ring(hints.CHANGED, bot_id)

@@ -1,8 +1,7 @@
 from celery import shared_task
 
-from botyard.core import leases
 from botyard.core.doorbell import doorbell
-from sessions.models import Session
+from sessions.runtime import admission
 
 QUEUE = "sessions"
 ACQUIRED = "session.acquired"
@@ -14,5 +13,6 @@ def queue_for(host: str) -> str:
 
 @shared_task
 def start_session(session_id: int) -> None:
-    if leases.acquire(Session.objects.filter(pk=session_id)):
+    """A node that is full declines, and another's sweep finds the session."""
+    if admission.admit([session_id]):
         doorbell.ring(ACQUIRED, session_id)

@@ -12,8 +12,9 @@ from django.db.models import Model
 
 from access import audit
 from access.audit import Actor
+from botyard.core import leases
 from botyard.core.errors import Refused
-from botyard.core.fields import EncryptedTextField
+from botyard.core.fields import EncryptedTextField, decrypt
 from botyard.core.homelock import lock_home
 
 RETIRED = "retired.key"
@@ -23,6 +24,14 @@ def kept_in_file() -> bool:
     """Whether the keys in use are those of the home, rather than BOTYARD_ENCRYPTION_KEYS."""
     path: Path = settings.ENCRYPTION_KEY_FILE
     return path.exists() and path.read_text().split() == settings.ENCRYPTION_KEYS
+
+
+def check() -> None:
+    """Refuse keys that are not those of the database, before anything is written with them."""
+    for model, name in _encrypted_columns():
+        model._base_manager.exclude(**{name: ""}).values_list(name).first()
+    if node := leases.live_nodes().exclude(seal="").first():
+        decrypt(node.seal)
 
 
 def rotate(actor: Actor) -> int:

@@ -59,4 +59,4 @@ def outdate_agents(bot: Bot) -> None:
 
 def note_change(actor: Actor, bot: Bot, action: str, detail: str = "") -> None:
     audit.record(actor, bot.tenant_id, action, bot, detail)
-    doorbell.ring(hints.CHANGED, bot.pk)
+    doorbell.ring(hints.CHANGED if bot.node_id else hints.UNOWNED, bot.pk)

@@ -16,7 +16,7 @@ from access.admin.panels import Panel
 from access.admin.scope import actor_of
 from access.audit import Actor
 from bots import status
-from bots.actions import bots, claims, invites, modes, onetap, setup, tokens
+from bots.actions import bots, claims, invites, modes, onetap, receiving, setup, tokens
 from bots.admin import forms
 from bots.models import Bot
 from botyard.core import leases
@@ -88,6 +88,7 @@ class BotAdmin(TenantAdmin):
         context["facts"] = {
             "State": self.state(bot),
             "Connected to": self.held_by(bot),
+            "Receives by": "Webhook" if bot.webhook else "Polling",
             "Last good poll": self.last_poll(bot),
             "DM mode": bot.policy.dm_mode.capitalize(),
             "Turns running": health.turns,
@@ -149,6 +150,21 @@ class BotAdmin(TenantAdmin):
     def restart(self, request: HttpRequest, bot: Bot) -> str:
         modes.restart(actor_of(request), bot)
         return f"{bot} is connecting to Telegram afresh."
+
+    @operation(
+        "Receive by webhook",
+        icon="webhook",
+        bulk=True,
+        when=lambda bot: not bot.webhook and receiving.webhooks_possible(),
+    )
+    def use_webhook(self, request: HttpRequest, bot: Bot) -> str:
+        receiving.set_webhook(actor_of(request), bot, wanted=True)
+        return f"{bot} now receives by webhook."
+
+    @operation("Receive by polling", icon="sync", bulk=True, when=lambda bot: bot.webhook)
+    def use_polling(self, request: HttpRequest, bot: Bot) -> str:
+        receiving.set_webhook(actor_of(request), bot, wanted=False)
+        return f"{bot} now receives by polling."
 
     @operation("Set DM mode", icon="shield", form=forms.ModeForm)
     def dm_mode(self, request: HttpRequest, bot: Bot, dm_mode: str) -> str:

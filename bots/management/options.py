@@ -19,6 +19,7 @@ def add_workspace_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dir", help="Where the agent works. By default Botyard makes a directory."
     )
+    parser.add_argument("--host", help="In a cluster, the machine that has or gets the directory.")
     parser.add_argument("--git", help="An https:// repository to clone into it.")
     parser.add_argument("--agent", choices=AgentName.values)
     parser.add_argument("--confinement", choices=Workspace.Confinement.values)
@@ -32,8 +33,10 @@ def add_workspace_options(parser: ArgumentParser) -> None:
 
 def workspace_settings(options: dict[str, Any]) -> dict[str, Any]:
     implied = Workspace.Confinement.HOST if options["own_login"] else None
+    path, host = options["dir"], options.get("host")
     return {
-        "path": options["dir"] and str(existing_directory(options["dir"])),
+        "path": str(existing_directory(path)) if path and not host else path,
+        "host": host,
         "git_url": options["git"],
         "agent": options["agent"],
         "confinement": options["confinement"] or implied,

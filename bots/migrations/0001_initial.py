@@ -178,6 +178,22 @@ class Migration(migrations.Migration):
                         help_text="Raised to make its node start it afresh.",
                     ),
                 ),
+                (
+                    "webhook",
+                    models.BooleanField(
+                        default=False,
+                        editable=False,
+                        help_text="It receives by webhook, and not by polling.",
+                    ),
+                ),
+                (
+                    "hooked",
+                    models.BooleanField(
+                        default=False,
+                        editable=False,
+                        help_text="Telegram may have a webhook for it.",
+                    ),
+                ),
                 ("offset", models.BigIntegerField(editable=False, null=True)),
                 ("menu_digest", models.CharField(blank=True, editable=False, max_length=64)),
                 (

@@ -97,6 +97,12 @@ class Bot(Leased):
     revision = models.PositiveIntegerField(
         default=0, editable=False, help_text="Raised to make its node start it afresh."
     )
+    webhook = models.BooleanField(
+        default=False, editable=False, help_text="It receives by webhook, and not by polling."
+    )
+    hooked = models.BooleanField(
+        default=False, editable=False, help_text="Telegram may have a webhook for it."
+    )
     offset = models.BigIntegerField(null=True, editable=False)
     menu_digest = models.CharField(max_length=64, blank=True, editable=False)
     polled_at = models.DateTimeField("last good poll", null=True, editable=False)

@@ -12,6 +12,7 @@ from access.models import Pairing
 from bots import hints, tasks
 from bots.chat import comeback, menu
 from bots.models import Bot, Download, Outgoing
+from bots.runtime import shares
 from bots.runtime.runner import BotRunner
 from botyard.core import leases
 from botyard.core.concurrency import Tasks, Wakeup, supervise
@@ -26,9 +27,7 @@ RECORD_POLLS_SECONDS = 10
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    held: dict[int, int]
-    """The revision of each bot that this node should run."""
-    unowned: list[int]
+    holding: shares.Holding
     unsent: list[tuple[int, int]]
     strangers: list[int]
     downloading: list[int]
@@ -36,12 +35,13 @@ class Survey:
 
 class BotHost:
     def __init__(
-        self, placer: Placer, on_adopted: Callable[[Bot], None], *, returning: bool
+        self, placer: Placer, on_adopted: Callable[[Bot], None], *, hosting: bool, returning: bool
     ) -> None:
         """`returning` says that no other node was running, so the service has been down."""
         self._down_until = timezone.now() if returning else None
         self.runners: dict[int, BotRunner] = {}
         self._placer = placer
+        self._hosting = hosting
         self._on_adopted = on_adopted
         self._tasks = Tasks()
         self._changed = Wakeup()
@@ -51,6 +51,7 @@ class BotHost:
         self._draining = False
 
     def start(self) -> None:
+        doorbell.listen(hints.UNOWNED, self._place)
         doorbell.listen(hints.CHANGED, self._note_change)
         doorbell.listen(hints.OUTBOX, partial(self._tell, BotRunner.send))
         doorbell.listen(hints.DOWNLOAD, partial(self._tell, BotRunner.download))
@@ -59,12 +60,13 @@ class BotHost:
         self._tasks.spawn(supervise(self._sweep_on_change))
 
     async def sweep(self) -> None:
+        if not self._hosting:
+            return
         async with self._sweeping:
             survey = await db(_survey)
             if not self._draining:
-                await self._reconcile(survey.held)
-                for bot_id in survey.unowned:
-                    self._placer.place(tasks.adopt_bot, bot_id, tasks.QUEUE)
+                await self._hand_over(survey.holding.surplus)
+                await self._reconcile(survey.holding.kept)
             for bot_id, chat_id in survey.unsent:
                 self._tell(BotRunner.send, bot_id, chat_id)
             for bot_id in survey.downloading:
@@ -90,12 +92,17 @@ class BotHost:
         self._draining = True
         await self._tasks.close()
         async with self._sweeping:
-            await self._reconcile({})
+            while self.runners:
+                await self.runners.popitem()[1].close()
 
     def _tell(self, method: Callable[..., None], bot_id: int, *args: object) -> bool:
         if runner := self.runners.get(bot_id):
             method(runner, *args)
         return runner is not None
+
+    def _place(self, bot_id: int) -> bool:
+        self._placer.place(tasks.adopt_bot, bot_id, tasks.QUEUE)
+        return True
 
     def _note_change(self, bot_id: int) -> bool:
         self._changed.set()
@@ -105,10 +112,18 @@ class BotHost:
         await self._changed.wait()
         await self.sweep()
 
+    async def _hand_over(self, ids: list[int]) -> None:
+        """Each poll is closed before its lease is released, so Telegram never sees two."""
+        if ids:
+            leaving = [self.runners.pop(bot_id) for bot_id in ids if bot_id in self.runners]
+            await asyncio.gather(*(runner.close_between_sends() for runner in leaving))
+            await db(leases.held(Bot).filter(pk__in=ids).update, node=None)
+            doorbell.ring_now(hints.CHANGED, ids[0])
+
     async def _reconcile(self, held: dict[int, int]) -> None:
         for bot_id, runner in list(self.runners.items()):
             if held.get(bot_id) != runner.revision or runner.failed:
-                await self.runners.pop(bot_id).close()
+                await self.runners.pop(bot_id).close_between_sends()
         if new := held.keys() - self.runners.keys():
             for bot in await db(self._adopt, new):
                 self.runners[bot.pk] = BotRunner(bot, self._polled)
@@ -127,17 +142,15 @@ class BotHost:
 
 
 def _unsent() -> list[tuple[int, int]]:
-    pending = Outgoing.objects.filter(state=Outgoing.State.PENDING)
+    pending = Outgoing.objects.filter(state=Outgoing.State.PENDING, bot__in=leases.held(Bot))
     return list(pending.values_list("bot", "chat_id").distinct())
 
 
 def _survey() -> Survey:
-    running = Bot.objects.exclude(mode=Bot.Mode.PAUSED).order_by()
-    here = running.filter(node=leases.holder.node_id)
+
     owed = Pairing.objects.filter(asked_at__isnull=False, denied=False)
     return Survey(
-        held=dict(here.values_list("pk", "revision")),
-        unowned=list(running.filter(node=None).values_list("pk", flat=True)),
+        holding=shares.settle(),
         unsent=_unsent(),
         downloading=list(Download.objects.values_list("bot", flat=True).distinct()),
         strangers=list(owed.values_list("policy__bot", flat=True).distinct()),

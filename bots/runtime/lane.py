@@ -45,6 +45,8 @@ class Lane:
         self._row: Outgoing | None = None
         self._stale = False
         self._edited_at = 0.0
+        self.in_flight = False
+        """Whether a message may have reached Telegram without that being recorded yet."""
 
     @property
     def sending(self) -> bool:
@@ -84,9 +86,11 @@ class Lane:
         await self._overall.wait()
         # A message ends a draft, and a draft sent after it would linger as a ghost.
         self._drafts.pop(row.thread_id, None)
+        self.in_flight = True
         try:
             await delivery.deliver(self._client, row)
         except errors.TelegramError as error:
+            self.in_flight = False
             await self._recover(error)
             self._stale = True
             return
@@ -94,6 +98,7 @@ class Lane:
         if not row.final:
             self._edited_at = time.monotonic()
         self._row = await db_patiently(delivery.record, row)
+        self.in_flight = False
 
     async def _recover(self, error: errors.TelegramError) -> None:
         match error:

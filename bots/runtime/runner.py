@@ -1,6 +1,7 @@
 """One bot on the node that holds it: receiving, sending and greeting strangers."""
 
 import asyncio
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,11 +15,15 @@ from bots.chat.live import answers
 from bots.models import Bot
 from bots.runtime.lane import Draft, Lane
 from bots.runtime.poller import Poller
+from bots.runtime.registrar import Registrar
 from bots.telegram.address import Address
 from bots.telegram.client import Client
 from bots.telegram.rendering import preview
 from botyard.core.concurrency import Bucket, Tasks, supervise
 from botyard.core.db import db, db_patiently
+
+# A message cut off on its way may have arrived, and the bot's next node would send it again.
+IN_FLIGHT_SECONDS = 3
 
 
 class BotRunner:
@@ -32,7 +37,8 @@ class BotRunner:
         self._overall = Bucket(30, 30)
         self._greetings = Bucket(10, 1)
         self._greeter: asyncio.Task[None] | None = None
-        self._receiver = self.tasks.spawn(supervise(Poller(bot, self.client, polled).step))
+        receiver = (Registrar if bot.webhook else Poller)(bot, self.client, polled)
+        self._receiver = self.tasks.spawn(supervise(receiver.step))
 
     @property
     def sending(self) -> bool:
@@ -44,6 +50,13 @@ class BotRunner:
 
     def stop_receiving(self) -> None:
         self._receiver.cancel()
+
+    async def close_between_sends(self) -> None:
+        self.stop_receiving()
+        deadline = time.monotonic() + IN_FLIGHT_SECONDS
+        while time.monotonic() < deadline and any(lane.in_flight for lane in self._lanes.values()):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        await self.close()
 
     async def close(self) -> None:
         await self.tasks.close()

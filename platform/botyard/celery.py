@@ -1,6 +1,7 @@
 """The Celery app. Any worker of it is a node: `celery -A botyard.celery worker` will do."""
 
 import os
+import warnings
 from typing import Any
 
 import django
@@ -24,6 +25,8 @@ app.conf.update(
     broker_transport=None if settings.CLUSTERED else "botyard.broker:Transport",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    # An offer fails at once while Redis is away. The consumer has a retry loop of its own.
+    broker_transport_options={"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5},
     task_ignore_result=True,
     task_queues=[Queue(name) for name in roles.queues(settings.ROLES)],
     task_default_queue=roles.CHORES,
@@ -33,6 +36,10 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_redirect_stdouts=False,
 )
+# Otherwise a worker that reconnects also consumes every queue that it has ever sent to.
+app.amqp.queues.select(roles.queues(settings.ROLES))
+# It concerns tasks that are acknowledged late, and none is.
+warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking change")
 app.steps["worker"].add(NodeStep)
 app.set_default()
 

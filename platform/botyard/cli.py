@@ -31,11 +31,23 @@ def _manage(*, prepare_database: bool) -> None:
     from django.core.management import execute_from_command_line
 
     from botyard import schema
+    from botyard.core.errors import Refused
 
     try:
         django.setup()
         if prepare_database:
             schema.prepare()
-    except ImproperlyConfigured as error:
+            _check_keys(sys.argv[1])
+    except (ImproperlyConfigured, Refused) as error:
         sys.exit(str(error))
     execute_from_command_line(sys.argv)
+
+
+def _check_keys(command: str) -> None:
+    """On a machine new to a cluster, a command would store secrets that no node can read."""
+    from django.conf import settings
+
+    from access.actions import keys
+
+    if settings.CLUSTERED and command not in ("doctor", "restore"):
+        keys.check()

@@ -1,5 +1,6 @@
 """Django settings. Each BOTYARD_ variable is described in docs/configuration.md."""
 
+import re
 import secrets
 import socket
 from pathlib import Path
@@ -48,6 +49,12 @@ BANNER = env.str("BANNER", "")
 
 TELEGRAM_URL = env.str("TELEGRAM_URL", "https://api.telegram.org").rstrip("/")
 TELEGRAM_PROXY = env.str("TELEGRAM_PROXY", "")
+if TELEGRAM_PROXY and not re.fullmatch(
+    r"(https?|socks5h?)://([^/@\s]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?", TELEGRAM_PROXY
+):
+    raise ImproperlyConfigured(
+        "BOTYARD_TELEGRAM_PROXY must look like http://host:3128 or socks5://user:pass@host:1080."
+    )
 EGRESS_PROXY = env.str("EGRESS_PROXY", "")
 RESEND_URL = env.str("RESEND_URL", "https://api.resend.com")
 MODEL_URLS = {
@@ -74,6 +81,7 @@ STALL_SECONDS = _number("STALL_SECONDS", 1800)
 PULSE_SECONDS = _number("PULSE_SECONDS", 60)
 IDLE_SECONDS = _number("IDLE_SECONDS", 900)
 MAX_SESSIONS = _number("MAX_SESSIONS", 100)
+MIN_FREE_MB = _number("MIN_FREE_MB", 256)
 USAGE_DAYS = _number("USAGE_DAYS", 730)
 AUDIT_DAYS = _number("AUDIT_DAYS", 730)
 ROLES = env.list("ROLES", default=["web", "bots", "sessions", "voice"])
@@ -110,7 +118,13 @@ if _database_url := env.str("DATABASE_URL", ""):
         raise ImproperlyConfigured("BOTYARD_DATABASE_URL must start with postgresql://.")
     DATABASES["default"] = {**env.db_url_config(_database_url), "CONN_HEALTH_CHECKS": True}
     DATABASES["default"].setdefault("OPTIONS", {}).update(
-        pool={"min_size": 1, "max_size": 20, "timeout": 5}, connect_timeout=5
+        # The pool's own retries slow down for minutes, so it gives up early and is asked again.
+        pool={"min_size": 1, "max_size": 20, "timeout": 3, "reconnect_timeout": 0.2},
+        connect_timeout=5,
+        # A server that vanishes without a word is noticed in seconds.
+        tcp_user_timeout=10_000,
+        keepalives_idle=5,
+        keepalives_interval=2,
     )
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -120,11 +134,13 @@ if CLUSTERED and not _database_url:
     raise ImproperlyConfigured(
         "BOTYARD_REDIS_URL needs BOTYARD_DATABASE_URL; set both or neither."
     )
+if CLUSTERED and not REDIS_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("BOTYARD_REDIS_URL must start with redis:// or rediss://.")
 CHANNEL_LAYERS = {
     "default": (
         {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-            "CONFIG": {"hosts": [REDIS_URL]},
+            "CONFIG": {"hosts": [{"address": REDIS_URL, "health_check_interval": 10}]},
         }
         if CLUSTERED
         else {"BACKEND": "channels.layers.InMemoryChannelLayer"}

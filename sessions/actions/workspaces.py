@@ -7,6 +7,7 @@ from django.db import transaction
 
 from access import audit
 from access.audit import Actor
+from botyard.core import membership
 from botyard.core.errors import Refused
 from sessions import directories
 from sessions.agents import registry
@@ -25,8 +26,8 @@ def save_workspace(actor: Actor, workspace: Workspace) -> Workspace:
     if not before:
         if workspace.tenant.workspaces.filter(name=workspace.name).exists():
             raise Refused(f"There is already a workspace named {workspace.name!r}; pick another.")
-        if settings.CLUSTERED and (workspace.path or settings.DATA_DIR == settings.HOME):
-            workspace.host = workspace.host or settings.HOST_NAME
+        if settings.CLUSTERED and workspace.path:
+            workspace.host = workspace.host or _host_of_a_directory()
     _check_settings(workspace)
     workspace.full_clean()
     workspace.save()
@@ -34,6 +35,17 @@ def save_workspace(actor: Actor, workspace: Workspace) -> Workspace:
     detail = f"{workspace.root}, {workspace.confinement}, shell {workspace.shell}"
     audit.record(actor, workspace.tenant_id, action, workspace, detail)
     return workspace
+
+
+def _host_of_a_directory() -> str:
+    """This machine, unless the cluster runs its sessions elsewhere."""
+    hosts = sorted({node.host for node in membership.with_role("sessions")})
+    if hosts and settings.HOST_NAME not in hosts:
+        raise Refused(
+            "Sessions do not run on this machine; name the host that has the directory: "
+            f"{', '.join(hosts)}."
+        )
+    return str(settings.HOST_NAME)
 
 
 def _settle_confinement(actor: Actor, workspace: Workspace, before: Workspace | None) -> None:
@@ -79,6 +91,8 @@ def _check_settings(workspace: Workspace) -> None:
         workspace.mounts = "\n".join(str(directories.existing_directory(m)) for m in mounts)
         if workspace.path:
             workspace.path = str(directories.existing_directory(workspace.path))
+    elif workspace.path and not workspace.root.is_absolute():
+        raise Refused("Give the whole path of a directory on another host, starting with /.")
     if workspace.path:
         directories.check_root(workspace)
 

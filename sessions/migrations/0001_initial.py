@@ -282,6 +282,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("background", models.JSONField(default=list)),
+                (
+                    "stranded",
+                    models.BooleanField(
+                        default=False, help_text="Its people know its host is down."
+                    ),
+                ),
                 ("context_tokens", models.PositiveIntegerField(default=0)),
                 ("context_limit", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
@@ -645,7 +651,7 @@ class Migration(migrations.Migration):
                     "host",
                     models.CharField(
                         blank=True,
-                        help_text="In a cluster, the machine that has the directory. Empty means shared storage.",
+                        help_text="In a cluster, the machine that has the directory. Empty means any on shared storage, and otherwise the first that runs it.",
                         max_length=255,
                     ),
                 ),

@@ -30,6 +30,7 @@ class Session(Leased):
     undo = models.JSONField(null=True, help_text="How things stood before the last revert.")
     granted = models.JSONField(default=list, help_text="Requests allowed for the whole session.")
     background = models.JSONField(default=list)
+    stranded = models.BooleanField(default=False, help_text="Its people know its host is down.")
     context_tokens = models.PositiveIntegerField(default=0)
     context_limit = models.PositiveIntegerField(default=0)
 

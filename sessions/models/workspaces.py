@@ -108,7 +108,8 @@ class Workspace(models.Model):
     host = models.CharField(
         max_length=255,
         blank=True,
-        help_text="In a cluster, the machine that has the directory. Empty means shared storage.",
+        help_text="In a cluster, the machine that has the directory. Empty means any on shared "
+        "storage, and otherwise the first that runs it.",
     )
     updated_at = models.DateTimeField(auto_now=True)
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from django.conf import settings
 
-from botyard.core import leases
+from botyard.core import leases, memory
 from botyard.core.concurrency import Tasks
 from botyard.core.db import db, db_patiently
 from botyard.core.doorbell import doorbell
@@ -17,7 +17,7 @@ from botyard.core.placement import Placer
 from sessions import hints, tasks
 from sessions.confinement.gateway import Gateway
 from sessions.models import Errand, Session, Turn
-from sessions.runtime import faults, recovery
+from sessions.runtime import admission, faults, recovery
 from sessions.runtime.runner import SessionRunner
 from sessions.runtime.slots import Slots
 
@@ -42,6 +42,8 @@ class SessionHost:
         self._slots = Slots(settings.MAX_SESSIONS)
         self._tasks = Tasks()
         self._running: dict[int, asyncio.Task[None]] = {}
+        self._absences = admission.Absences()
+        self._adrift: set[tuple[int, int]] = set()
         self._draining = False
 
     async def start(self) -> None:
@@ -62,8 +64,7 @@ class SessionHost:
                 known[session_id].cancel()
         for session_id in survey.held - known.keys():
             self._host(session_id)
-        for session_id, host in survey.unowned.items():
-            self._place(session_id, host)
+
         for session_id in survey.errands:
             self._tell(_look_for_errands, session_id)
         for session_id, turn_id, state, stopping in survey.turns:
@@ -74,7 +75,13 @@ class SessionHost:
         for runner in self.runners.values():
             runner.show_pulse()
         self._end_stalled()
+        self._recover_adrift(survey)
         self._evict()
+        if self._hosting and survey.unowned:
+            for session_id in await db(admission.admit, survey.unowned):
+                self._host(session_id)
+        if settings.CLUSTERED:
+            await db(self._absences.report, survey.unowned)
 
     def drain(self) -> bool:
         """Start no more turns, and say whether every session has been let go."""
@@ -95,7 +102,7 @@ class SessionHost:
 
     def _place(self, session_id: int, host: str) -> bool:
         queue = tasks.queue_for(host if settings.CLUSTERED else "")
-        if not self._tell(SessionRunner.wake, session_id) and not self._draining:
+        if not self._tell(SessionRunner.wake, session_id):
             self._placer.place(tasks.start_session, session_id, queue)
         return True
 
@@ -115,6 +122,7 @@ class SessionHost:
         finally:
             self.runners.pop(session_id, None)
             with suppress(leases.LeaseLost):
+                leases.holder.check()
                 await db(recovery.hand_over, session_id)
 
     def _end_stalled(self) -> None:
@@ -124,14 +132,35 @@ class SessionHost:
             if recorder and recorder.heard_at < cutoff and not runner.overseer.waiting:
                 runner.give_up(faults.STALLED.format(minutes=-(-settings.STALL_SECONDS // 60)))
 
+    def _recover_adrift(self, survey: Survey) -> None:
+        """A commit that seemed to fail may have started a turn which no runner knows of."""
+        adrift = {
+            (session_id, turn_id)
+            for session_id, turn_id, state, _ in survey.turns
+            if state == Turn.State.RUNNING
+            and session_id in self.runners
+            and not self.runners[session_id].busy
+        }
+        # Seen once, it may merely have ended since the survey.
+        for session_id, _ in adrift & self._adrift:
+            self.runners[session_id].leave()
+        self._adrift = adrift
+
     def _evict(self) -> None:
-        idle = [each for each in self.runners.values() if not (each.busy or each.background)]
+        idle = [each for each in self.runners.values() if _is_idle(each)]
         idle.sort(key=lambda runner: runner.used_at)
         surplus = len(self.runners) - settings.MAX_SESSIONS
+        if idle and memory.is_short():
+            # One a sweep, since what it frees takes a moment to show.
+            surplus = max(surplus, 1)
         cutoff = time.monotonic() - settings.IDLE_SECONDS
         for rank, runner in enumerate(idle):
-            if not runner.queued and (rank < surplus or runner.used_at < cutoff):
+            if rank < surplus or runner.used_at < cutoff:
                 runner.leave()
+
+
+def _is_idle(runner: SessionRunner) -> bool:
+    return not (runner.busy or runner.background or runner.queued)
 
 
 def _look_for_errands(runner: SessionRunner) -> None:

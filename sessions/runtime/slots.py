@@ -6,6 +6,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 
+def has_room(held: Counter[int], tenant_id: int, capacity: int) -> bool:
+    kept_back = capacity // 4 if held[tenant_id] else 0
+    return held.total() + kept_back < capacity
+
+
 class Slots:
     """A freed slot goes to the waiting tenant that holds fewest.
 
@@ -36,8 +41,7 @@ class Slots:
     def _grant(self) -> None:
         while self._waiting:
             granted, tenant_id = min(self._waiting.items(), key=lambda item: self._held[item[1]])
-            kept_back = self._capacity // 4 if self._held[tenant_id] else 0
-            if self._held.total() + kept_back >= self._capacity:
+            if not has_room(self._held, tenant_id, self._capacity):
                 return
             del self._waiting[granted]
             self._held[tenant_id] += 1

@@ -22,11 +22,9 @@ MISSING = "PostgreSQL's initdb is not installed"
 
 def binaries():
     """Debian keeps the server's programs off the PATH."""
-    on_path = shutil.which("initdb")
-    found = (
-        [Path(on_path)] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    )
-    return found[-1].resolve().parent if found else None
+    packaged = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    found = shutil.which("initdb") or max(packaged, default=None)
+    return found and Path(found).resolve().parent
 
 
 def _unprivileged():

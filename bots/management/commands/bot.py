@@ -7,7 +7,7 @@ from access.audit import COMMAND_LINE
 from access.lookup import by_name
 from access.models import Allowed
 from bots import status
-from bots.actions import bots, invites, modes, setup, tokens
+from bots.actions import bots, invites, modes, receiving, setup, tokens
 from bots.management import options as shared
 from bots.models import Bot
 from botyard.core import commands
@@ -44,6 +44,9 @@ class Command(commands.Command):
         invite = verbs.add_parser("invite", help="Print a link that pairs whoever opens it.")
         invite.add_argument("name")
         invite.add_argument("--role", choices=Allowed.Role.values, default=Allowed.Role.GUEST)
+        receive = verbs.add_parser("receive", help="Choose how it gets its updates.")
+        receive.add_argument("name")
+        receive.add_argument("way", choices=["polling", "webhook"])
         for verb, (_, description) in MODES.items():
             verbs.add_parser(verb, help=description).add_argument("name")
 
@@ -76,6 +79,9 @@ def _change(bot: Bot, verb: str, options: dict[str, Any]) -> str:
     if verb == "remove":
         bots.remove_bot(COMMAND_LINE, bot)
         return f"Removed bot {bot}. Its workspace is untouched."
+    if verb == "receive":
+        receiving.set_webhook(COMMAND_LINE, bot, wanted=options["way"] == "webhook")
+        return f"Bot {bot} now receives by {options['way']}."
     if verb == "token":
         bots.replace_token(COMMAND_LINE, bot, _identity())
         return f"Replaced the token of bot {bot}."

@@ -16,12 +16,20 @@ logger = logging.getLogger(__name__)
 
 # SQLite has one writer, and threads that compete for it sleep where one thread would queue.
 _executor = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 6, "db")
+_urgent_executor = _executor if connection.vendor == "sqlite" else ThreadPoolExecutor(1, "lease")
 
 
 async def db(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run a synchronous function on a database thread."""
     call = DatabaseSyncToAsync(function, thread_sensitive=False, executor=_executor)
     result: T = await call(*args, **kwargs)
+    return result
+
+
+async def db_urgently(function: Callable[[], T]) -> T:
+    """On a thread of its own, so that a busy node is not taken for a dead one."""
+    call = DatabaseSyncToAsync(function, thread_sensitive=False, executor=_urgent_executor)
+    result: T = await call()
     return result
 
 

@@ -18,6 +18,16 @@ def cipher() -> MultiFernet:
     return MultiFernet([Fernet(key) for key in settings.ENCRYPTION_KEYS])
 
 
+def decrypt(value: str) -> bytes:
+    try:
+        return cipher().decrypt(value)
+    except InvalidToken:
+        raise Refused(
+            "The database was encrypted with another key; put back its encryption.key, "
+            "or set BOTYARD_ENCRYPTION_KEYS."
+        ) from None
+
+
 class EncryptedTextField(models.TextField):
     """Text that is encrypted at rest. Only the empty string can be searched for."""
 
@@ -26,10 +36,4 @@ class EncryptedTextField(models.TextField):
         return cipher().encrypt(text.encode()).decode() if text else text
 
     def from_db_value(self, value: str | None, *args: object) -> str | None:
-        try:
-            return cipher().decrypt(value).decode() if value else value
-        except InvalidToken:
-            raise Refused(
-                "The database was encrypted with another key; put back its encryption.key, "
-                "or set BOTYARD_ENCRYPTION_KEYS."
-            ) from None
+        return decrypt(value).decode() if value else value

@@ -6,16 +6,13 @@ or `fence` can never succeed after the lease has moved.
 """
 
 import math
-import os
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
@@ -39,6 +36,9 @@ class Holder:
 
     node_id: int = 0
     until: float = 0
+    steady_since: float = 0
+    """When it last came back into touch with the database."""
+    draining: bool = False
 
     def valid(self) -> bool:
         return time.monotonic() < self.until
@@ -52,31 +52,18 @@ class Holder:
 holder = Holder()
 
 
-def join(roles: Sequence[str]) -> None:
-    began = time.monotonic()
-    # Embedded, the lock on the home proves that every other node is dead.
-    gone = Node.objects.filter(pk=holder.node_id) if settings.CLUSTERED else Node.objects.all()
-    gone.delete()
-    node = Node.objects.create(host=settings.HOST_NAME, pid=os.getpid(), roles=list(roles))
-    holder.node_id = node.pk
-    _extend(began)
-
-
 def renew() -> None:
     began = time.monotonic()
-    if not Node.objects.filter(pk=holder.node_id).update(seen_at=Now()):
+    # Once lapsed they stay so, even if nobody has noticed: the warden has ended the agents.
+    if not (holder.valid() and Node.objects.filter(pk=holder.node_id).update(seen_at=Now())):
+        holder.until = 0
         raise LeaseLost
-    _extend(began)
+    extend(began)
 
 
-def _extend(began: float) -> None:
+def extend(began: float) -> None:
     # Nobody can take over from an embedded node, so a laptop may sleep and carry on.
     holder.until = began + LEASE_SECONDS - MARGIN_SECONDS if settings.CLUSTERED else math.inf
-
-
-def leave() -> None:
-    holder.until = 0
-    Node.objects.filter(pk=holder.node_id).delete()
 
 
 def live_nodes() -> QuerySet[Node]:
@@ -87,16 +74,10 @@ def has_company() -> bool:
     return live_nodes().exclude(pk=holder.node_id).exists()
 
 
-def bury_dead_nodes() -> None:
-    dead = Node.objects.exclude(pk__in=live_nodes()).exclude(pk=holder.node_id)
-    if dead.exists():
-        with transaction.atomic():
-            for node in dead.select_for_update(skip_locked=True):
-                node.delete()
-
-
-def acquire(rows: QuerySet[Row]) -> bool:
-    return holder.valid() and bool(rows.filter(node=None).update(node=holder.node_id))
+def acquire(rows: QuerySet[Row], **changes: Any) -> bool:
+    if holder.draining or not holder.valid():
+        return False
+    return bool(rows.filter(node=None).update(node=holder.node_id, **changes))
 
 
 def held(model: type[Row]) -> QuerySet[Row]:

@@ -8,6 +8,9 @@ class Node(models.Model):
     host = models.CharField(max_length=255)
     pid = models.PositiveIntegerField()
     roles = models.JSONField(default=list)
+    home = models.TextField(blank=True, help_text="Set if it is embedded, and must run alone.")
+    seal = models.TextField(blank=True, help_text="Lets a newcomer check that its keys match.")
+    draining = models.BooleanField(default=False)
     started_at = models.DateTimeField(db_default=Now())
     seen_at = models.DateTimeField(db_default=Now())
 

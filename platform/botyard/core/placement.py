@@ -2,24 +2,30 @@
 
 import asyncio
 import logging
+from collections.abc import Collection
 from typing import Any
 
 from kombu.exceptions import OperationalError
 
 from botyard.core.concurrency import Tasks
 
-# An offer that nobody has taken by now is stale: the sweep has made a newer one.
+# An offer that nobody has taken by now is stale: the sweep has found the work.
 OFFER_SECONDS = 10
 
 logger = logging.getLogger(__name__)
 
 
 class Placer:
-    def __init__(self) -> None:
+    def __init__(self, own_queues: Collection[str]) -> None:
+        self.other_queues: Collection[str] = ()
+        """Those that other nodes consume. In a queue that nobody does, offers would pile up."""
+        self._own_queues = own_queues
         self._tasks = Tasks()
         self._offers: dict[tuple[Any, int | str, str], None] = {}
 
     def place(self, task: Any, argument: int | str, queue: str) -> None:
+        if queue not in self._own_queues and queue not in self.other_queues:
+            return
         if not self._offers:
             self._tasks.spawn(self._publish())
         self._offers[task, argument, queue] = None
@@ -36,6 +42,8 @@ class Placer:
                     task.apply_async, [argument], queue=queue, expires=OFFER_SECONDS, retry=False
                 )
             except OperationalError as error:
-                logger.warning("The broker is not taking tasks: %s", error)
+                logger.warning("The broker is away, so this node runs its own tasks: %s", error)
+                if queue in self._own_queues:
+                    self._tasks.spawn(asyncio.to_thread(task.apply, [argument]))
             finally:
                 del self._offers[offer]

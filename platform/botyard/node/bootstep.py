@@ -2,20 +2,24 @@
 
 import logging
 import os
-import resource
+import signal
+import sys
 import threading
-from contextlib import suppress
 from typing import Any
 
 import uvloop
 from celery import bootsteps
+from celery.worker import state
 from django.conf import settings
-from django.db import close_old_connections
+from django.core.exceptions import ImproperlyConfigured
 
-from botyard import schema
-from botyard.core.homelock import lock_home
-from botyard.node import roles, web
+from botyard.core.errors import Refused
+from botyard.node import preflight, roles, web
 from botyard.node.node import Node
+
+# What a node may spend on an orderly exit after its turns' time is up, and after a second signal.
+EXIT_SECONDS = 8
+HURRIED_EXIT_SECONDS = 1
 
 logger = logging.getLogger(__name__)
 
@@ -24,15 +28,17 @@ class NodeStep(bootsteps.StartStopStep):
     requires = ("celery.worker.components:Pool",)
 
     def __init__(self, worker: Any, **options: Any) -> None:
-        if not settings.CLUSTERED:
-            lock_home("stop it, or set another BOTYARD_HOME")
-        _raise_file_limit()
-        schema.prepare()
-        close_old_connections()
-        self._node = Node(settings.ROLES, web.listen() if roles.WEB in settings.ROLES else None)
+        try:
+            preflight.prepare()
+            listener = web.listen() if roles.WEB in settings.ROLES else None
+        except (Refused, ImproperlyConfigured) as error:
+            sys.exit(str(error))
+        self._node = Node(settings.ROLES, listener)
         self._thread = threading.Thread(target=self._run, name="loop")
 
     def start(self, worker: Any) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._on_signal)
         self._thread.start()
 
     def close(self, worker: Any) -> None:
@@ -47,18 +53,23 @@ class NodeStep(bootsteps.StartStopStep):
         self._node.stop(0)
         self.stop(worker)
 
+    def _on_signal(self, *args: object) -> None:
+        """Celery's own handlers act only once the broker answers, and ignore a second SIGTERM."""
+        again = state.should_stop is not None
+        state.should_stop = os.EX_OK  # type: ignore[assignment]
+        self._node.stop(0 if again else settings.DRAIN_SECONDS)
+        patience = HURRIED_EXIT_SECONDS if again else settings.DRAIN_SECONDS + EXIT_SECONDS
+        timer = threading.Timer(patience, os._exit, [1])
+        timer.daemon = True
+        timer.start()
+
     def _run(self) -> None:
+        # A worker without its loop would take leases and do nothing with them.
         try:
             uvloop.run(self._node.run())
+        except Refused as refusal:
+            logger.error("%s", refusal)
+            os._exit(1)
         except Exception:
-            # A worker without its loop would take leases and do nothing with them.
             logger.exception("The node's loop died")
             os._exit(1)
-
-
-def _raise_file_limit() -> None:
-    """Each bot holds up to two sockets, and the usual limit is 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

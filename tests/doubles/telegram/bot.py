@@ -24,7 +24,7 @@ class FakeBot:
         self.pending, self.allowed_updates = [], []
         self.confirmed = self.last_update_id = 0
         self.poll = None  # the long poll that is waiting now
-        self.webhook, self.webhook_via = {}, ""
+        self.webhook, self.webhook_via, self.webhook_error = {}, "", {}
         self.revoked = False
         self.lock = threading.Condition()
         self.next_id = itertools.count(1).__next__

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -81,13 +82,15 @@ async def post_updates(bot, session):
             post = session.post(url, json=update, headers=headers, allow_redirects=False)
             async with post as response:
                 accepted = 200 <= response.status < 300
+                error = f"Wrong response from the webhook: {response.status} {response.reason}"
         except (aiohttp.ClientError, TimeoutError):
-            accepted = False
+            accepted, error = False, "Connection refused"
         if accepted:
             with bot.changing():
                 bot.pending = [other for other in bot.pending if other is not update]
                 bot.confirmed = update["update_id"] + 1
         else:
+            bot.webhook_error = {"last_error_date": int(time.time()), "last_error_message": error}
             await asyncio.sleep(RETRY_SECONDS)
 
 

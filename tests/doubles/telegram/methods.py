@@ -273,7 +273,8 @@ def delete_webhook(bot, params):
 @method
 def get_webhook_info(bot, params):
     url, waiting = bot.webhook.get("url", ""), len(bot.pending)
-    return {"url": url, "has_custom_certificate": False, "pending_update_count": waiting}
+    info = {"url": url, "has_custom_certificate": False, "pending_update_count": waiting}
+    return info | bot.webhook_error
 
 
 def _managed(bot, params):

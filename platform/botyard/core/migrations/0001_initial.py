@@ -28,6 +28,19 @@ class Migration(migrations.Migration):
                 ("pid", models.PositiveIntegerField()),
                 ("roles", models.JSONField(default=list)),
                 (
+                    "home",
+                    models.TextField(
+                        blank=True, help_text="Set if it is embedded, and must run alone."
+                    ),
+                ),
+                (
+                    "seal",
+                    models.TextField(
+                        blank=True, help_text="Lets a newcomer check that its keys match."
+                    ),
+                ),
+                ("draining", models.BooleanField(default=False)),
+                (
                     "started_at",
                     models.DateTimeField(db_default=django.db.models.functions.datetime.Now()),
                 ),

@@ -18,10 +18,15 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--no-web", action="store_true", help="Do not serve the admin.")
+        parser.add_argument(
+            "--roles",
+            default=",".join(settings.ROLES),
+            help="In a cluster, the work that this node takes: any of web,bots,sessions,voice.",
+        )
 
-    def handle(self, *args: Any, no_web: bool, **options: Any) -> None:
-        if no_web:
-            settings.ROLES = [role for role in settings.ROLES if role != "web"]
+    def handle(self, *args: Any, no_web: bool, roles: str, **options: Any) -> None:
+        chosen = roles.replace(",", " ").split()
+        settings.ROLES = [role for role in chosen if not (no_web and role == "web")]
         # The app reads the roles as it is imported.
         from botyard.celery import app
 

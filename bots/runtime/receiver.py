@@ -1,0 +1,72 @@
+"""What polling and keeping a webhook have in common: a loop that knows how its bot is doing."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from typing import Any
+
+from bots.models import Bot
+from bots.telegram import errors
+from bots.telegram.client import Client
+from botyard.core import leases
+from botyard.core.concurrency import Backoff
+from botyard.core.db import db_patiently
+
+logger = logging.getLogger(__name__)
+
+
+class Receiver(ABC):
+    def __init__(self, bot: Bot, client: Client, polled: set[int]) -> None:
+        """The bot's id is added to `polled` whenever it is known to be receiving."""
+        self._bot, self._client, self._polled = bot, client, polled
+        self._backoff = Backoff(1, 60)
+
+    async def step(self) -> None:
+        leases.holder.check()
+        try:
+            if not self._bot.username:
+                # Its token was stored unchecked, as in an import.
+                await self._save(username=(await self._client.call("getMe")).get("username", ""))
+            await self._receive()
+        except errors.TelegramError as error:
+            await self._back_off(error)
+
+    @abstractmethod
+    async def _receive(self) -> None: ...
+
+    async def _save(self, **fields: Any) -> None:
+        await db_patiently(leases.fence, Bot, self._bot.pk, **fields)
+        for name, value in fields.items():
+            setattr(self._bot, name, value)
+
+    async def _back_off(self, error: errors.TelegramError) -> None:
+        if isinstance(error, errors.FloodWait):
+            await asyncio.sleep(error.seconds)
+            return
+        await self._report(_explain(error))
+        if isinstance(error, errors.Unreachable):
+            await self._backoff.sleep(at_most=10)
+        else:
+            await self._backoff.sleep()
+
+    async def _report(self, problem: str) -> None:
+        if not problem:
+            self._polled.add(self._bot.pk)
+            self._backoff.reset()
+        if problem != self._bot.problem:
+            await self._save(problem=problem)
+            logger.warning("Bot %s: %s", self._bot, problem or "receiving again")
+
+
+def _explain(error: errors.TelegramError) -> str:
+    match error:
+        case errors.Unauthorized():
+            return (
+                "Telegram refuses the token (401): it is wrong or was revoked. "
+                "Get a new one from @BotFather, and use Replace token in the admin."
+            )
+        case errors.Conflict(webhook=True):
+            return "Conflict (409): another program set a webhook, which is being removed."
+        case errors.Conflict():
+            return "Conflict (409): another program is polling with this token. Stop that program."
+    return f"{error}. Botyard keeps trying; check the network if this lasts."
