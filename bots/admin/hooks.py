@@ -30,8 +30,9 @@ class HookAdmin(Removable, TenantAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         latest = HookDelivery.objects.filter(hook=OuterRef("pk")).order_by("-created_at")
-        rows: QuerySet[Any] = super().get_queryset(request)
-        return rows.annotate(delivered_at=latest.values("created_at")[:1])
+        when = latest.values("created_at")[:1]
+        rows: QuerySet[Any] = super().get_queryset(request).annotate(delivered_at=when)
+        return rows
 
     def last_delivery(self, hook: Any) -> str:
         return ago(hook.delivered_at)

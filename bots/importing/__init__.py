@@ -1,0 +1,1 @@
+"""Bringing in bots from other Telegram bridges: find, read into plans, then apply."""
