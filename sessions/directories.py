@@ -16,6 +16,13 @@ def existing_directory(text: str) -> Path:
     return path
 
 
+def agents_can_write(path: Path) -> bool:
+    """Whether it lies in a workspace, as it is named or where its links lead."""
+    chosen = Workspace.objects.exclude(path="").values_list("path", flat=True)
+    roots = [settings.DATA_DIR / "workspaces", *map(Path, chosen)]
+    return any(each.is_relative_to(root) for each in (path, path.resolve()) for root in roots)
+
+
 def check_root(workspace: Workspace) -> None:
     root = workspace.root
     if any(own.is_relative_to(root) for own in (settings.HOME, settings.DATA_DIR)) or (

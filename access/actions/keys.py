@@ -48,10 +48,10 @@ def rotate(actor: Actor) -> int:
     lock = lock_home("stop it first, since it would not know the new key")
     try:
         new, old = Fernet.generate_key().decode(), path.read_text().split()
-        _use([new, *old])
+        use([new, *old])
         moved = reencrypt(actor)
-        _write(path.with_name(RETIRED), old)
-        _use([new])
+        write(path.with_name(RETIRED), old)
+        use([new])
     finally:
         os.close(lock)
     return moved
@@ -76,12 +76,12 @@ def _encrypted_columns() -> Iterator[tuple[type[Model], str]]:
                 yield model, field.name
 
 
-def _use(keys: Sequence[str]) -> None:
-    _write(settings.ENCRYPTION_KEY_FILE, keys)
+def use(keys: Sequence[str]) -> None:
+    write(settings.ENCRYPTION_KEY_FILE, keys)
     settings.ENCRYPTION_KEYS = list(keys)
 
 
-def _write(path: Path, keys: Sequence[str]) -> None:
+def write(path: Path, keys: Sequence[str]) -> None:
     draft = path.with_suffix(".new")
     draft.touch(0o600)
     draft.write_text("".join(f"{key}\n" for key in keys))

@@ -7,10 +7,13 @@ from typing import Any
 
 from bots.models import Bot
 from bots.telegram import errors
-from bots.telegram.client import Client
-from botyard.core import leases
-from botyard.core.concurrency import Backoff
+from bots.telegram.client import POLL_SECONDS, Client
+from botyard.core import leases, vitals
+from botyard.core.concurrency import Backoff, supervise
 from botyard.core.db import db_patiently
+
+# Long enough for one poll to hang until its deadline, and for the next to be answered.
+SILENT_SECONDS = POLL_SECONDS + 40
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +24,10 @@ class Receiver(ABC):
         self._bot, self._client, self._polled = bot, client, polled
         self._backoff = Backoff(1, 60)
 
+    async def run(self) -> None:
+        with vitals.watch("polls", SILENT_SECONDS) as self._pulse:
+            await supervise(self.step)
+
     async def step(self) -> None:
         leases.holder.check()
         try:
@@ -29,7 +36,12 @@ class Receiver(ABC):
                 await self._save(username=(await self._client.call("getMe")).get("username", ""))
             await self._receive()
         except errors.TelegramError as error:
+            if not isinstance(error, errors.Unreachable):
+                # A refusal is about this bot, and shows that the node can reach Telegram.
+                self._pulse.beat(error.seconds if isinstance(error, errors.FloodWait) else 0)
             await self._back_off(error)
+        else:
+            self._pulse.beat()
 
     @abstractmethod
     async def _receive(self) -> None: ...

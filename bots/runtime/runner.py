@@ -19,7 +19,7 @@ from bots.runtime.registrar import Registrar
 from bots.telegram.address import Address
 from bots.telegram.client import Client
 from bots.telegram.rendering import preview
-from botyard.core.concurrency import Bucket, Tasks, supervise
+from botyard.core.concurrency import Bucket, Tasks
 from botyard.core.db import db, db_patiently
 
 # A message cut off on its way may have arrived, and the bot's next node would send it again.
@@ -38,7 +38,7 @@ class BotRunner:
         self._greetings = Bucket(10, 1)
         self._greeter: asyncio.Task[None] | None = None
         receiver = (Registrar if bot.webhook else Poller)(bot, self.client, polled)
-        self._receiver = self.tasks.spawn(supervise(receiver.step))
+        self._receiver = self.tasks.spawn(receiver.run())
 
     @property
     def sending(self) -> bool:

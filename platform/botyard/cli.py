@@ -6,7 +6,10 @@ import sys
 from botyard import __version__
 
 # These work on the schema or the settings themselves, so the database is left as it is.
-UNPREPARED = {"help", "--help", "-h", "check", "makemigrations", "migrate", "showmigrations"}
+UNPREPARED = {
+    *("help", "--help", "-h", "check", "makemigrations", "migrate", "showmigrations"),
+    *("backup", "doctor", "service"),
+}
 
 
 def main() -> None:
@@ -38,9 +41,9 @@ def _manage(*, prepare_database: bool) -> None:
         if prepare_database:
             schema.prepare()
             _check_keys(sys.argv[1])
+        execute_from_command_line(sys.argv)
     except (ImproperlyConfigured, Refused) as error:
         sys.exit(str(error))
-    execute_from_command_line(sys.argv)
 
 
 def _check_keys(command: str) -> None:
@@ -49,5 +52,5 @@ def _check_keys(command: str) -> None:
 
     from access.actions import keys
 
-    if settings.CLUSTERED and command not in ("doctor", "restore"):
+    if settings.CLUSTERED and command != "restore":
         keys.check()

@@ -9,27 +9,52 @@ from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import DatabaseError, connection
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
+from botyard import __version__
 from botyard.core.redaction import redact
 
 ADVISORY_LOCK = 0xB07_7A2D
+COPIES_KEPT = 3
+
+Migrations = set[tuple[str, str]]
 
 
 def prepare() -> None:
+    with reporting_failure():
+        if _shipped() - _recognised():
+            with only_migrator():
+                _migrate()
+
+
+@contextmanager
+def reporting_failure() -> Iterator[None]:
     try:
-        if _shipped() - _applied():
-            with _only_migrator():
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-    except OperationalError as error:
+        yield
+    except DatabaseError as error:
         cause = redact(str(error)).strip().partition("\n")[0]
-        raise ImproperlyConfigured(
-            f"Cannot open the database ({cause}); check BOTYARD_DATABASE_URL and the disk."
-        ) from None
+        advice = (
+            f"check the disk and {connection.settings_dict['NAME']}, or restore a backup"
+            if connection.vendor == "sqlite"
+            else "check that PostgreSQL is running, and BOTYARD_DATABASE_URL"
+        )
+        raise ImproperlyConfigured(f"Cannot use the database ({cause}); {advice}.") from None
 
 
-def _shipped() -> set[tuple[str, str]]:
+def applied() -> Migrations:
+    return set(MigrationRecorder(connection).applied_migrations())
+
+
+def from_a_newer_version(migrations: Migrations) -> bool:
+    if not (unknown := migrations - _shipped()):
+        return False
+    squashes = MigrationLoader(None).replacements.values()
+    return bool(unknown - {key for squash in squashes for key in squash.replaces})
+
+
+def _shipped() -> Migrations:
     """Going by file names spares every command the import of every migration."""
     return {
         (app.label, file.stem)
@@ -38,12 +63,43 @@ def _shipped() -> set[tuple[str, str]]:
     }
 
 
-def _applied() -> set[tuple[str, str]]:
-    return set(MigrationRecorder(connection).applied_migrations())
+def _recognised() -> Migrations:
+    if from_a_newer_version(done := applied()):
+        raise ImproperlyConfigured(
+            f"The database is from a newer Botyard than this one ({__version__}); "
+            "upgrade, or restore a backup from before the newer one ran."
+        )
+    return done
+
+
+def _migrate() -> None:
+    done = _recognised()
+    if not _shipped() - done:
+        return  # Another process did it while this one waited.
+    if done and connection.vendor == "sqlite":
+        _copy_database(f"schema-{len(done):03}")
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _copy_database(name: str) -> None:
+    """Named for its schema, so a migration that keeps failing cannot push out older copies."""
+    folder: Path = settings.HOME / "before-upgrade"
+    folder.mkdir(0o700, exist_ok=True)
+    draft = folder / "draft"
+    draft.unlink(missing_ok=True)
+    draft.touch(0o600)
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(draft)])
+        draft.replace(folder / f"{name}.sqlite3")
+    finally:
+        draft.unlink(missing_ok=True)
+    for old in sorted(folder.glob("*.sqlite3"), key=lambda f: f.stat().st_mtime)[:-COPIES_KEPT]:
+        old.unlink()
 
 
 @contextmanager
-def _only_migrator() -> Iterator[None]:
+def only_migrator() -> Iterator[None]:
     if connection.vendor == "sqlite":
         with (settings.HOME / "migrate.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

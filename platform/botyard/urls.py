@@ -4,7 +4,7 @@ from django.views.generic import RedirectView
 
 from bots.hooks import views as hooks
 from botyard.admin.site import discover
-from botyard.health import healthz
+from botyard.health import healthz, metrics
 
 discover()
 
@@ -13,4 +13,5 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("hooks/<uuid:key>", hooks.receive, name="hook"),
     path("healthz", healthz),
+    path("metrics", metrics),
 ]

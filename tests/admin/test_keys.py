@@ -48,7 +48,7 @@ def test_it_moves_every_secret_to_a_new_key(cast, key_file, settings):
 
 @pytest.mark.parametrize("writes", [0, 1, 2])
 def test_it_loses_nothing_when_cut_off(cast, key_file, settings, monkeypatch, writes):
-    write, allowed = keys._write, iter(range(writes))
+    write, allowed = keys.write, iter(range(writes))
 
     def fail_in_time(*args):
         if next(allowed, None) is None:
@@ -56,7 +56,7 @@ def test_it_loses_nothing_when_cut_off(cast, key_file, settings, monkeypatch, wr
         write(*args)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(keys, "_write", fail_in_time)
+        patch.setattr(keys, "write", fail_in_time)
         rotate()
     assert readable_with(settings, key_file.read_text().split())
     rotate()

@@ -39,11 +39,23 @@ class Worker:
         return " ".join(filter(None, texts))
 
 
-def find_model(model: str, models_dir: Path, report: Report) -> Path:
-    """Return the folder that `model` stands for, downloading it if need be."""
+def locate(model: str, models_dir: Path) -> tuple[Path, str]:
+    """The folder that `model` stands for, and the repository to fill it from if it is a name."""
     repo, folder = REPOSITORIES.get(model, model), Path(model).expanduser()
     if REPOSITORY.fullmatch(repo) and (model in REPOSITORIES or not folder.is_dir()):
-        folder = models_dir / repo.replace("/", "--")
+        return models_dir / repo.replace("/", "--"), repo
+    return folder, ""
+
+
+def complete(folder: Path) -> bool:
+    # Without a tokenizer of its own, faster-whisper would quietly fetch another model's.
+    return all((folder / name).is_file() for name in ("model.bin", "tokenizer.json"))
+
+
+def find_model(model: str, models_dir: Path, report: Report) -> Path:
+    """Return the folder that `model` stands for, downloading it if need be."""
+    folder, repo = locate(model, models_dir)
+    if repo:
         download(
             repo,
             folder,
@@ -52,8 +64,7 @@ def find_model(model: str, models_dir: Path, report: Report) -> Path:
             required=["config.json", "tokenizer.json"],
             optional=["preprocessor_config.json", "vocabulary.json", "vocabulary.txt"],
         )
-    # Without a tokenizer of its own, faster-whisper would quietly fetch another model's.
-    if not all((folder / name).is_file() for name in ("model.bin", "tokenizer.json")):
+    if not complete(folder):
         raise EngineFailed(
             "BOTYARD_WHISPER_MODEL is neither a model's name, such as small, nor a folder "
             "with model.bin and tokenizer.json. Ask the operator to correct it."

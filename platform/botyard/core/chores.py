@@ -1,9 +1,11 @@
 """Periodic work. Each chore runs on one node at a time, with no scheduler process."""
 
+import zlib
 from collections.abc import Callable
 from datetime import timedelta
 from typing import NamedTuple
 
+from django.conf import settings
 from django.db.models.functions import Now
 
 from botyard.core.models import Chore
@@ -20,11 +22,17 @@ class Spec(NamedTuple):
 _chores: dict[str, Spec] = {}
 
 
-def chore(every: timedelta, only_if: Callable[[], bool] = lambda: True) -> Callable[[Work], Work]:
-    """Each run is a write, so a frequent chore gives `only_if`: a read that looks for work."""
+def chore(
+    every: timedelta, only_if: Callable[[], bool] = lambda: True, *, on_each_host: bool = False
+) -> Callable[[Work], Work]:
+    """Each run is a write, so a frequent chore gives `only_if`: a read that looks for work.
+
+    `on_each_host` is for work on a disk that other hosts cannot reach.
+    """
+    host = f"@{zlib.crc32(settings.HOST_NAME.encode()):x}" if on_each_host else ""
 
     def register(work: Work) -> Work:
-        _chores[_name(work)] = Spec(every, work, only_if)
+        _chores[_name(work) + host] = Spec(every, work, only_if)
         return work
 
     return register
@@ -50,6 +58,8 @@ def due() -> list[str]:
 
 
 def run(name: str) -> None:
+    if name not in _chores:
+        return  # Another host's. It stays due, and so is offered again.
     every, work, _ = _chores[name]
     if Chore.objects.filter(name=name, due_at__lte=Now()).update(due_at=Now() + every):
         work()

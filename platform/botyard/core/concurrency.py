@@ -5,10 +5,13 @@ import logging
 import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
+from botyard.core import vitals
 from botyard.core.leases import LeaseLost
+
+STALLED_SECONDS = 30
 
 logger = logging.getLogger(__name__)
 
@@ -105,17 +108,25 @@ class Bucket:
 
 
 async def supervise(step: Callable[[], Awaitable[object]], every: float = 0) -> None:
-    """Repeat a step until cancelled or a lease is lost, logging and outliving its failures."""
+    """Repeat a step until cancelled or a lease is lost, logging and outliving its failures.
+
+    A step that is due `every` so often and stops succeeding makes the node unhealthy.
+    """
     backoff = Backoff(1, 5)
-    while True:
-        try:
-            await step()
-        except LeaseLost:
-            raise
-        except Exception:
-            logger.exception("%s failed, and will run again", step.__qualname__)
-            await backoff.sleep()
-        else:
-            backoff.reset()
-            if every:
-                await asyncio.sleep(every)
+    watch = vitals.watch(step.__qualname__, every + STALLED_SECONDS) if every else nullcontext()
+    with watch as pulse:
+        while True:
+            try:
+                await step()
+            except LeaseLost:
+                raise
+            except Exception:
+                logger.exception("%s failed, and will run again", step.__qualname__)
+                await backoff.sleep()
+            else:
+                backoff.reset()
+                if pulse:
+                    pulse.beat()
+                    wake_at = time.monotonic() + every
+                    await asyncio.sleep(every)
+                    vitals.note_lag(time.monotonic() - wake_at)

@@ -1,0 +1,1 @@
+"""Running Botyard for real: backups, services, diagnosis, metrics and retention."""

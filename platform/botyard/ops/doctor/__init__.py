@@ -1,0 +1,1 @@
+"""The checks behind `botyard doctor`. Each yields findings, and each fault names its fix."""

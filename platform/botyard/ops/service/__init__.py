@@ -1,0 +1,1 @@
+"""Running a node under systemd or launchd."""
