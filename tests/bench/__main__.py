@@ -9,8 +9,8 @@ from importlib import import_module
 
 import django
 
-PARTS = ("latency", "codex", "fleet")
-DEFAULT_PARTS = PARTS
+DEFAULT_PARTS = ("latency", "codex", "fleet", "wide")
+PARTS = (*DEFAULT_PARTS, "soak")
 
 
 def main():
