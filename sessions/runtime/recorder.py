@@ -15,6 +15,8 @@ from sessions.models import Step, Turn
 from sessions.runtime import faults, store
 
 PREVIEW_SECONDS = 0.8
+# A text that arrives all at once needs no preview, which its message would have to wait behind.
+FIRST_PREVIEW_SECONDS = 0.002
 # A quicker answer needs no sign of life, and a sign lasts five seconds.
 FIRST_PULSE_SECONDS = 0.2
 PULSE_SECONDS = 4.5
@@ -105,7 +107,7 @@ class Recorder:
         self._written.append(text)
         if not self._text_key and text.strip():
             self._text_key = self._new_key()
-            self._preview()
+            self._preview_in(FIRST_PREVIEW_SECONDS)
 
     def _close_text(self, text: str) -> None:
         if text.strip():

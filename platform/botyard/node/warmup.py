@@ -1,6 +1,7 @@
 """Pays the one-off costs of a first turn before anyone is waiting for one."""
 
 import asyncio
+import gc
 
 from sessions.agents import registry
 from sessions.confinement import sandbox
@@ -18,3 +19,5 @@ async def warm_up() -> None:
 def _import_libraries() -> None:
     registry.load("claude")
     prices.warm()
+    # What is loaded by now stays for good, and would otherwise be walked in every full collection.
+    gc.freeze()
