@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from access import roles
 from access.actions import pairing
+from access.admin.display import ago
 from access.admin.live import render_live
 from access.admin.menu import Menu, page
 from access.admin.scope import Scope, scope_of
@@ -19,6 +20,7 @@ from bots import status
 from bots.admin import guide, problems, requests
 from bots.models import Bot
 from botyard.core import leases
+from botyard.core.models import Node
 from sessions.admin import usage_charts
 from sessions.ledger import periods, reports
 from sessions.ledger.amounts import dollars
@@ -54,10 +56,14 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         problems=wrong[:MOST],
         more_problems=len(wrong[MOST:]),
         standings=budgets[:MOST_BUDGETS],
-        nodes=leases.live_nodes().order_by("pk") if scope.operator else None,
+        nodes=_nodes() if scope.operator else None,
         **_work(scope, tenants),
         **_spending(tenants),
     )
+
+
+def _nodes() -> list[tuple[Node, str]]:
+    return [(node, ago(node.started_at)) for node in leases.live_nodes().order_by("pk")]
 
 
 def _fullest(tenants: list[Tenant]) -> list[Standing]:
@@ -75,7 +81,10 @@ def _work(scope: Scope, tenants: list[Tenant]) -> dict[str, Any]:
     pairings = pairing.waiting().filter(policy__tenant__in=tenants).select_related("policy")
     return {
         "turn_count": running.count(),
-        "turns": [(t, scope.reads(t.session.tenant_id)) for t in turns.order_by("pk")[:MOST]],
+        "turns": [
+            (turn, scope.reads(turn.session.tenant_id), ago(turn.started_at))
+            for turn in turns.order_by("pk")[:MOST]
+        ],
         "waiting_count": approvals.count() + pairings.count(),
         "requests": requests.cards(scope, approvals),
         "pairings": [(p, scope.allows(roles.ADMIN, p)) for p in pairings.order_by("pk")[:MOST]],

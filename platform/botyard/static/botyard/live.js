@@ -8,6 +8,7 @@ const root = document.getElementById("live");
 let wanted = false;
 let fetching = false;
 let preview = null;
+let staying = new AbortController();
 
 function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -83,10 +84,12 @@ function following(change) {
 }
 
 async function fetchPage() {
-  const options = { headers: { "X-Refresh": "1" }, redirect: "manual" };
+  const { signal } = staying;
+  const options = { headers: { "X-Refresh": "1" }, redirect: "manual", signal };
   const response = await fetch(location.href, options).catch(() => null);
   if (response && [0, 403, 404].includes(response.status)) return location.reload();
   const html = response?.ok ? await response.text().catch(() => "") : "";
+  if (signal.aborted) return;
   const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("live");
   document.getElementById("offline").hidden = Boolean(fresh);
   if (fresh) following(() => morph(root, fresh));
@@ -127,6 +130,11 @@ function connect() {
 root.addEventListener("keydown", (event) => {
   const chord = event.key === "Enter" && (event.ctrlKey || event.metaKey);
   if (chord && event.target.matches("#write textarea")) event.target.form.requestSubmit();
+});
+// A form may replace the sign-in cookie, and a refresh that carried the old one would end it.
+document.addEventListener("submit", () => {
+  staying.abort();
+  setTimeout(() => (staying = new AbortController()), 2 * SLOW_MS);
 });
 addEventListener("load", () => {
   if (root.querySelector("[data-follow]")) scrollTo(0, document.documentElement.scrollHeight);
