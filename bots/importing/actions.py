@@ -44,7 +44,8 @@ def import_bot(
     claims.connect(actor, bot, _workspace(actor, bot, plan, keys), announce=False)
     if changed := _assign(plan, bot, plan.bot):
         bots.change_bot(actor, bot, changed)
-    allowlist.set_dm_mode(actor, bot.policy, plan.dm_mode)
+    if plan.dm_mode != bot.policy.dm_mode:
+        allowlist.set_dm_mode(actor, bot.policy, plan.dm_mode)
     admitted = _admit(actor, bot, plan, plan.people, revoked)
     if not bot.policy.allowlist.filter(role=Allowed.Role.OWNER).exists():
         nobody = "It has no owner" if admitted else "Its allowlist is empty, which means nobody"

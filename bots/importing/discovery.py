@@ -59,8 +59,8 @@ class _Search:
         envs = {
             path
             for path in source.files
-            if path.name in ENV_NAMES
-            or path.suffix == ".env"
+            if path.name.lower() in ENV_NAMES
+            or path.suffix.lower() == ".env"
             or (path in source.named and path.suffix not in COMPANIONS)
         }
         marked = {

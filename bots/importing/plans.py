@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from django.utils.text import slugify
+
 from access.models import Policy
 from bots.importing.formats import Settings
 from botyard.core.text import clip
@@ -48,9 +50,9 @@ class Plan:
 
     def choose(self, settings: Settings, name: str, choices: Mapping[str, str]) -> str:
         """Our word for a setting's value. Empty if it has none, or one that we lack."""
-        value = settings.text(name).lower()
+        value = slugify(settings.text(name))
         if value and value not in choices:
-            self.notes.append(f"{name} is none of {', '.join(choices)}, so the default applies.")
+            self.notes.append(f"{name} is none of {', '.join(choices)}, so it was left out.")
         return choices.get(value, "")
 
     def number(self, settings: Settings, name: str, unit: int = 1) -> int | None:
@@ -60,7 +62,7 @@ class Plan:
         try:
             return max(0, math.ceil(float(text) / unit))
         except (ValueError, OverflowError):
-            self.notes.append(f"{name} is not a number, so the default applies.")
+            self.notes.append(f"{name} is not a number, so it was left out.")
             return None
 
     def note_unasked_shell(self) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -9,13 +10,16 @@ from bots.models import Bot
 from bots.telegram import errors
 from bots.telegram.client import POLL_SECONDS, Client
 from botyard.core import leases, vitals
-from botyard.core.concurrency import Backoff, supervise
+from botyard.core.concurrency import Backoff, Bucket, supervise
 from botyard.core.db import db_patiently
 
 # Long enough for one poll to hang until its deadline, and for the next to be answered.
 SILENT_SECONDS = POLL_SECONDS + 40
+WRONG_TOKEN_SECONDS = 3600
 
 logger = logging.getLogger(__name__)
+# Telegram limits the tokens that are new to it by our address, so all bots share one pace.
+_token_checks = Bucket(10, 20)
 
 
 class Receiver(ABC):
@@ -32,8 +36,7 @@ class Receiver(ABC):
         leases.holder.check()
         try:
             if not self._bot.username:
-                # Its token was stored unchecked, as in an import.
-                await self._save(username=(await self._client.call("getMe")).get("username", ""))
+                await self._identify()
             await self._receive()
         except errors.TelegramError as error:
             if not isinstance(error, errors.Unreachable):
@@ -45,6 +48,26 @@ class Receiver(ABC):
 
     @abstractmethod
     async def _receive(self) -> None: ...
+
+    async def _identify(self) -> None:
+        """For a token that was stored unchecked, as in an import."""
+        while not _token_checks.take():
+            await self._rest(_token_checks.delay() + random.random())
+        try:
+            me = await self._client.call("getMe")
+        except errors.FloodWait as error:
+            _token_checks.withhold(error.seconds)
+            raise
+        except errors.Unauthorized as error:
+            # Each try of a wrong token counts against that limit.
+            await self._report(_explain(error))
+            await self._rest(WRONG_TOKEN_SECONDS)
+            raise
+        await self._save(username=me.get("username", ""))
+
+    async def _rest(self, seconds: float) -> None:
+        self._pulse.beat(seconds)
+        await asyncio.sleep(seconds)
 
     async def _save(self, **fields: Any) -> None:
         await db_patiently(leases.fence, Bot, self._bot.pk, **fields)

@@ -1,5 +1,6 @@
 import io
 import shutil
+import time
 import zipfile
 
 import pytest
@@ -194,3 +195,17 @@ def test_a_running_node_checks_imported_tokens_and_answers(yard, doubles, tmp_pa
     owner.wait_for("Moved in.")
     assert Bot.objects.get(name="good").username == fake.username
     wait_until(lambda: "401" in Bot.objects.get(name="wrong").problem, "the wrong token to show")
+
+
+def test_a_flood_wait_on_one_token_check_holds_back_the_others(yard, doubles, tmp_path):
+    first, second = doubles.telegram.add_bot(), doubles.telegram.add_bot()
+    times = {}
+    first.on_call("getMe", lambda call: times.setdefault("refused", time.monotonic()))
+    second.on_call("getMe", lambda call: times.setdefault("next", time.monotonic()))
+    first.fail("getMe", status=429, retry_after=2)
+    for fake in (first, second):
+        env = write(tmp_path, {".env": f"TELEGRAM_BOT_TOKEN={fake.token}"})
+        call_command("importbots", str(env), stdout=io.StringIO())
+        fake.wait_call("getMe")
+    wait_until(lambda: not Bot.objects.filter(username="").exists(), "both to be identified")
+    assert times["next"] - times["refused"] >= 2
