@@ -9,8 +9,8 @@ from importlib import import_module
 
 import django
 
-DEFAULT_PARTS = ("latency", "codex", "fleet", "wide")
-PARTS = (*DEFAULT_PARTS, "soak", "admin")
+DEFAULT_PARTS = ("latency", "codex", "fleet", "wide", "admin")
+PARTS = (*DEFAULT_PARTS, "soak")
 
 
 def main():
