@@ -13,3 +13,6 @@ clock_changed = Signal()
 
 membership_narrowed = Signal()
 """With `user_id` and `tenant_id`: a member was removed, demoted or barred from transcripts."""
+
+token_revoking = Signal()
+"""With `actor` and `token`, an API token that is about to be deleted."""

@@ -11,6 +11,9 @@ REGISTERING = (
     "inbox",
     "own_login",
     "schedules.firing",
+    "scripts",
+    "terminals.permissions",
+    "terminals.presence",
 )
 
 

@@ -22,6 +22,8 @@ class BotStatus:
     state: str
     """Its mode if that is not awake; otherwise running, failing, or stopped if it has no node."""
     claim: str | None
+    stale: bool
+    """A terminal holds it, and is not answering."""
     polled_at: datetime | None
     turns: int
     waiting: int
@@ -41,7 +43,8 @@ def bots(rows: QuerySet[Bot]) -> list[BotStatus]:
     closed = defaultdict(list)
     for chat in Chat.objects.filter(bot__in=rows).exclude(problem=""):
         closed[chat.bot_id].append(f"Chat {chat}: {chat.problem}")
-    rows = rows.select_related("tenant", "claim__workspace").order_by("tenant__name", "name")
+    rows = rows.select_related("tenant", "claim__workspace", "claim__terminal")
+    rows = rows.order_by("tenant__name", "name")
     return [
         BotStatus(
             id=bot.pk,
@@ -50,6 +53,7 @@ def bots(rows: QuerySet[Bot]) -> list[BotStatus]:
             username=bot.username,
             state=state_of(bot, live),
             claim=str(bot.holder) if bot.holder else None,
+            stale=bool(bot.terminal and bot.terminal.stale),
             polled_at=bot.polled_at,
             turns=turns[bot.pk],
             waiting=waiting[bot.pk],

@@ -36,6 +36,14 @@ def owners(policy_id: int) -> QuerySet[Person]:
     return _listed(policy_id, [Allowed.Role.OWNER])
 
 
+def chat_ids(policy: Policy) -> set[int]:
+    """Every chat that the bot may write to: its people's, and its enabled groups."""
+    allowed = set(people(policy.pk).values_list("telegram_id", flat=True))
+    if policy.dm_mode != Policy.Mode.DISABLED:
+        allowed |= set(policy.groups.filter(enabled=True).values_list("chat_id", flat=True))
+    return allowed
+
+
 def _listed(policy_id: int, roles: list[str]) -> QuerySet[Person]:
     entries = Allowed.objects.filter(policy=policy_id, group=None, role__in=roles)
     entries = entries.exclude(policy__dm_mode=Policy.Mode.DISABLED)

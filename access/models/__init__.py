@@ -2,9 +2,11 @@ from access.models.audit import AuditEntry
 from access.models.policies import Allowed, Group, Invite, Pairing, Person, Policy
 from access.models.signin import MemberInvite, SignInLink
 from access.models.tenants import Credential, Member, Tenant
+from access.models.tokens import ApiToken, Right
 
 __all__ = [
     "Allowed",
+    "ApiToken",
     "AuditEntry",
     "Credential",
     "Group",
@@ -14,6 +16,7 @@ __all__ = [
     "Pairing",
     "Person",
     "Policy",
+    "Right",
     "SignInLink",
     "Tenant",
 ]

@@ -37,11 +37,11 @@ class BotAdmin(TenantAdmin):
     add_text = "To make a bot, send /newbot to @BotFather in Telegram. It answers with a token."
     change_form_template = "botyard/bot.html"
     list_display = ["name", "handle", "state", "held_by", "last_poll"]
-    list_select_related = ["claim__workspace", "policy"]
+    list_select_related = ["claim__workspace", "claim__terminal", "policy"]
     list_filter = ["mode"]
     search_fields = ["name", "username"]
     fieldsets = [
-        ("Settings", {"fields": ["tenant", "name", "workspaces"]}),
+        ("Settings", {"fields": ["tenant", "name", "workspaces", "fallback"]}),
         ("Chat", {"fields": ["ack_reaction", "threading", "announce_return"]}),
         ("Sessions", {"fields": ["fresh_after_hours", "memory"]}),
         ("Voice", {"fields": ["language", "vocabulary", "voice"]}),
@@ -73,7 +73,10 @@ class BotAdmin(TenantAdmin):
 
     @admin.display(description="connected to", ordering="claim__workspace__name")
     def held_by(self, bot: Bot) -> str:
-        return link(bot.workspace) if bot.workspace else str(bot.holder or "Released")
+        claim = bot.holder
+        if claim and claim.workspace and not claim.terminal:
+            return link(claim.workspace)
+        return str(claim or "Released")
 
     @admin.display(description="last good poll", ordering="polled_at")
     def last_poll(self, bot: Bot) -> str:

@@ -41,6 +41,8 @@ def _chat_for(session: Session) -> Chat | None:
 
 
 def workspace_of(bot: Bot, chat: Chat) -> Workspace:
+    if bot.terminal:
+        raise Refused(f"This bot reaches the {bot.terminal}. Do that there, or ask in a message.")
     if not bot.workspace:
         raise Refused("This bot is not connected to a workspace. Connect it in the admin.")
     return chat.workspace or bot.workspace

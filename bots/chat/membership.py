@@ -80,8 +80,8 @@ def welcome(entry: Allowed, **kwargs: Any) -> None:
     bot = entry.policy.bot
     role = "an owner" if entry.is_owner else "a guest"
     ready = (
-        f"Send a message to start work in {bot.workspace}, or /help."
-        if bot.workspace
+        f"Send a message to start work in {bot.holder}, or /help."
+        if bot.holder
         else "Messages will wait until the bot is connected to a workspace."
     )
     outbox.say(bot.pk, Address(entry.person.telegram_id), f"You are paired, as {role}. {ready}")
@@ -91,10 +91,7 @@ def welcome(entry: Allowed, **kwargs: Any) -> None:
 def cut_off_the_revoked(policy: Policy, **kwargs: Any) -> None:
     """Whatever they had queued or running ends, and nothing more reaches them."""
     bot = policy.bot
-    allowed = set(allowlist.people(policy.pk).values_list("telegram_id", flat=True))
-    if policy.dm_mode != Policy.Mode.DISABLED:
-        allowed |= set(policy.groups.filter(enabled=True).values_list("chat_id", flat=True))
-    barred = set(bot.chats.values_list("chat_id", flat=True)) - allowed
+    barred = set(bot.chats.values_list("chat_id", flat=True)) - allowlist.chat_ids(policy)
     bot.inbox.filter(chat_id__in=barred).update(state=Incoming.State.DONE)
     for chat_id in barred:
         outbox.unsent(bot.pk, chat_id).delete()

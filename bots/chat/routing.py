@@ -12,6 +12,7 @@ from bots.models import Bot, Incoming
 from bots.outbox import button
 from bots.telegram.address import Address
 from bots.telegram.updates import Message
+from bots.terminals import arrivals
 from botyard.core.errors import Refused
 from sessions.actions.turns import MAX_WAITING
 
@@ -39,6 +40,8 @@ def route(visit: Visit, row: Incoming, *, however_old: bool = False) -> None:
         _wait(visit, row, RELEASED if bot.mode != Bot.Mode.ASLEEP else ASLEEP)
     elif not however_old and timezone.now() - message.date > TOO_OLD:
         hold(row, visit.chat.address, OLD, "Run now")
+    elif bot.terminal and (not typed or typed.command is table.COMMANDS["skill"]):
+        arrivals.take(visit, row, bot.terminal)
     elif typed:
         typed.run(visit)
     else:

@@ -2,8 +2,10 @@ from bots.models.automation import Hook, HookDelivery, Mailer, Schedule
 from bots.models.bots import Alarm, Bot, Chat, Claim
 from bots.models.mail import Incoming, Outgoing
 from bots.models.media import Download, SpeechEndpoint, VoiceJob
+from bots.models.notes import Note
 from bots.models.onetap import Manager, Order
 from bots.models.personas import Persona
+from bots.models.terminals import Notice, PermissionPrompt, Terminal
 
 __all__ = [
     "Alarm",
@@ -16,10 +18,14 @@ __all__ = [
     "Incoming",
     "Mailer",
     "Manager",
+    "Note",
+    "Notice",
     "Order",
     "Outgoing",
+    "PermissionPrompt",
     "Persona",
     "Schedule",
     "SpeechEndpoint",
+    "Terminal",
     "VoiceJob",
 ]

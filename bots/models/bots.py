@@ -4,6 +4,7 @@ from django.db import models
 
 from access.models import Policy, Tenant
 from bots.models.personas import Persona, voice_field
+from bots.models.terminals import Terminal
 from bots.telegram.address import Address
 from botyard.core.fields import EncryptedTextField, validate_name
 from botyard.core.models import Leased
@@ -48,6 +49,15 @@ class Bot(Leased):
         related_name="+",
         verbose_name="other workspaces",
         help_text="Those that owners may switch a chat to with /workspace.",
+    )
+    fallback = models.ForeignKey(
+        Workspace,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name="fall back to",
+        help_text="Takes its messages when a terminal lets go of it, or stops answering.",
     )
     ack_reaction = models.CharField(
         "acknowledge with",
@@ -124,16 +134,27 @@ class Bot(Leased):
     def workspace(self) -> Workspace | None:
         return self.holder.workspace if self.holder else None
 
+    @property
+    def terminal(self) -> Terminal | None:
+        return self.holder.terminal if self.holder and not self.workspace else None
+
 
 class Claim(models.Model):
-    """Who receives a bot's messages now. With no claim, they wait."""
+    """Who receives a bot's messages now. With no claim, they wait.
+
+    One that names both is a terminal's, for which the workspace stands in until it is back.
+    """
 
     bot = models.OneToOneField(Bot, models.CASCADE, related_name="claim")
     workspace = models.ForeignKey(Workspace, models.CASCADE, null=True, related_name="claims")
+    terminal = models.ForeignKey(Terminal, models.CASCADE, null=True, related_name="claims")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:
-        return str(self.workspace)
+        if self.terminal is None:
+            return str(self.workspace)
+        terminal = f"{self.terminal} (stale)" if self.terminal.stale else str(self.terminal)
+        return f"{self.workspace}, standing in for {terminal}" if self.workspace else terminal
 
 
 class Chat(models.Model):

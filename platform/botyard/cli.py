@@ -1,15 +1,19 @@
 """The `botyard` command."""
 
+import gc
 import os
 import sys
 
 from botyard import __version__
+from botyard.core.errors import Refused
 
 # These work on the schema or the settings themselves, so the database is left as it is.
 UNPREPARED = {
     *("help", "--help", "-h", "check", "makemigrations", "migrate", "showmigrations"),
     *("backup", "doctor", "service"),
 }
+
+SCRIPTS = {"notify", "ask", "inbox"}
 
 
 def main() -> None:
@@ -18,12 +22,35 @@ def main() -> None:
         print(f"Botyard {__version__}")
         return
     try:
-        _manage(prepare_database=command not in UNPREPARED)
+        if command == "mcp" or (command in SCRIPTS and os.environ.get("BOTYARD_URL")):
+            _remote(command, sys.argv[2:])
+        else:
+            _manage(prepare_database=command not in UNPREPARED)
         sys.stdout.flush()
+    except Refused as refusal:
+        sys.exit(str(refusal))
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BrokenPipeError:
         # A reader such as `head` has had enough. Python would flush, and fail, again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+
+
+def _remote(command: str, arguments: list[str]) -> None:
+    """These reach the platform over the network, and so need neither Django nor a home."""
+    if command in SCRIPTS:
+        from botyard.remote import scripts
+
+        scripts.main(command, arguments)
+        return
+    # Importing MCP's models makes many objects and no garbage.
+    gc.disable()
+    from botyard.remote import server
+
+    gc.freeze()
+    gc.enable()
+    server.main(arguments)
 
 
 def _manage(*, prepare_database: bool) -> None:
@@ -34,7 +61,6 @@ def _manage(*, prepare_database: bool) -> None:
     from django.core.management import execute_from_command_line
 
     from botyard import schema
-    from botyard.core.errors import Refused
 
     try:
         django.setup()

@@ -3,6 +3,7 @@
 import re
 import secrets
 import socket
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -190,6 +191,9 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
+# For the API's page. As an installed app, Ninja would be imported by every command.
+_ninja = find_spec("ninja")
+STATICFILES_DIRS = [Path(_ninja.origin).with_name("static")] if _ninja and _ninja.origin else []
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_USE_MANIFEST = False
 

@@ -1,8 +1,10 @@
-"""Usage as CSV that is safe to open in a spreadsheet."""
+"""Usage as JSON, and as CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from datetime import date
 from decimal import Decimal
 from itertools import chain, islice
 
@@ -52,3 +54,18 @@ def _cell(value: object) -> object:
         text = value if value.isprintable() else printable(value)
         return f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) else text
     return value
+
+
+def summary(first: date, last: date, by: str, shares: Sequence[Share]) -> dict[str, object]:
+    return {
+        "since": str(first),
+        "until": str(last),
+        "total": _plain(Totals.of(share.totals for share in shares)),
+        "rows": [{"tenant": s.tenant, by: s.name, **_plain(s.totals)} for s in shares],
+    }
+
+
+def _plain(totals: Totals) -> dict[str, object]:
+    counts = asdict(totals)
+    cost = exact(counts.pop("cost"))
+    return {**counts, "cost_usd": cost}

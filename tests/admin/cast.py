@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from access.models import (
     Allowed,
+    ApiToken,
     AuditEntry,
     Credential,
     Group,
@@ -59,6 +60,7 @@ def sample_rows(tenant):
     add(MemberInvite, tenant=tenant, digest=name, role="admin", made_by=name, expires_at=soon)
     add(AuditEntry, tenant=tenant, actor=name, action="bot.added", subject=HOSTILE)
     add(Credential, tenant=tenant, name=name, key=SECRET)
+    add(ApiToken, tenant=tenant, name=name + HOSTILE, digest=name, made_by=name)
     workspace = add(
         Workspace,
         tenant=tenant,

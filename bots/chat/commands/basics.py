@@ -3,6 +3,7 @@ from bots.chat import conversation
 from bots.chat.live import autopilot
 from bots.chat.visit import Visit
 from bots.models import Bot, Incoming
+from botyard.core.errors import Refused
 from botyard.core.text import count
 from sessions.actions import turns
 from sessions.models import Approval, Session, Turn
@@ -13,6 +14,8 @@ def start(visit: Visit, argument: str) -> None:
 
 
 def new(visit: Visit, argument: str) -> None:
+    if visit.bot.terminal:
+        raise Refused(f"The {visit.bot.terminal} keeps its own session. Start a new one there.")
     conversation.leave(visit.actor, visit.bot, visit.chat)
     visit.say("Your next message starts a new session.")
 
@@ -22,7 +25,10 @@ def stop(visit: Visit, argument: str) -> None:
     here = modes.live_sessions(visit.bot).filter(address=visit.chat.address)
     if visit.chat.nudges:
         autopilot.command(visit, "off")
-    if not sum(turns.stop(visit.actor, session) for session in here):
+    stopped = sum(turns.stop(visit.actor, session) for session in here)
+    if terminal := visit.bot.terminal:
+        visit.say(f"The {terminal} can be interrupted only at its keyboard.", urgent=True)
+    elif not stopped:
         visit.say("Nothing is running.", urgent=True)
 
 
@@ -35,7 +41,9 @@ def status(visit: Visit, argument: str) -> None:
     bot, lines = visit.bot, [_connection(visit)]
     if bot.mode != Bot.Mode.AWAKE:
         lines.append(f"The bot is {bot.mode}.")
-    lines.append(_activity(visit.chat.session) if visit.chat.session else "Idle, with no session.")
+    if not bot.terminal:
+        session = visit.chat.session
+        lines.append(_activity(session) if session else "Idle, with no session.")
     if kept := bot.inbox.filter(state=Incoming.State.WAITING, chat_id=visit.chat.chat_id).count():
         lines.append(f"Keeping {count(kept, 'message')} for later.")
     if bot.problem and visit.is_owner:

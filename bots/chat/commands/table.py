@@ -10,6 +10,7 @@ from bots.chat import intake, pairings
 from bots.chat.commands import (
     basics,
     control,
+    harness,
     history,
     places,
     revert,
@@ -109,6 +110,7 @@ SECTIONS: dict[str, list[Command]] = {
         Owners("restart", "End its agents and reconnect", control.restart, instant=True),
         Owners("sleep", "Keep messages until woken in the admin", control.sleep, instant=True),
         Owners("lock", "Refuse all work until unlocked in the admin", control.lock, instant=True),
+        Command("harness", "Leave a note for scripts", harness.harness, instant=True),
         Command("echo", "Send your text back", control.echo, instant=True),
         Command("help", "List the commands", show_help, instant=True),
         Command("start", "Say what this bot is", basics.start, instant=True),

@@ -1,6 +1,5 @@
 import json
 from argparse import ArgumentParser
-from dataclasses import asdict
 from datetime import date
 from typing import Any
 
@@ -12,7 +11,7 @@ from bots.models import Bot
 from botyard.core import commands
 from botyard.core.errors import Refused
 from sessions.ledger import export, periods, reports
-from sessions.ledger.amounts import dollars, exact
+from sessions.ledger.amounts import dollars
 from sessions.ledger.reports import Share, Totals
 from sessions.models import Usage
 
@@ -52,9 +51,7 @@ class Command(commands.Command):
             shares.sort(key=lambda share: share.name)
         total = Totals.of(share.totals for share in shares)
         if options["json"]:
-            listed = [{"tenant": s.tenant, by: s.name, **_plain(s.totals)} for s in shares]
-            report = {"since": str(first), "until": str(last), "total": _plain(total)}
-            self.stdout.write(json.dumps({**report, "rows": listed}, indent=2))
+            self.stdout.write(json.dumps(export.summary(first, last, by, shares), indent=2))
         elif shares:
             self.stdout.write(f"From {first} to {last}")
             self._show(by, [*shares, Share("total", "", total)])
@@ -99,9 +96,3 @@ def _narrowed(tenants: QuerySet[Tenant], **options: Any) -> QuerySet[Usage]:
     if options["model"] is not None:
         rows = rows.filter(model=options["model"])
     return rows.filter(autonomous=True) if options["autonomous"] else rows
-
-
-def _plain(totals: Totals) -> dict[str, object]:
-    counts = asdict(totals)
-    cost = exact(counts.pop("cost"))
-    return {**counts, "cost_usd": cost}

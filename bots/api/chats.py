@@ -1,0 +1,105 @@
+"""What a terminal sends and fetches. Only receiving needs its socket."""
+
+import asyncio
+from functools import partial
+
+from django.conf import settings
+from django.http import HttpResponse
+from ninja import File, Form, Router, Schema, UploadedFile
+from pydantic import Field
+
+from access.models import Right
+from bots import watch
+from bots.api import fields
+from bots.api.auth import Call, Token, bot_of
+from bots.api.fields import Id, Text
+from bots.models import Bot
+from bots.telegram.address import Address
+from bots.telegram.client import Client
+from bots.telegram.errors import TelegramError
+from bots.telegram.rendering import Chunk
+from bots.terminals import sending
+from botyard.core.db import db
+from botyard.core.errors import Refused
+from botyard.remote.shapes import MAX_FILE
+
+SEND_SECONDS = 15
+
+router = Router(tags=["Chats"], auth=Token(Right.TERMINAL))
+
+
+class Words(Schema):
+    chat_id: Id
+    text: Text
+    markdown: bool = True
+
+    async def chunks(self) -> list[Chunk]:
+        return await asyncio.to_thread(sending.chunks_of, self.text, markdown=self.markdown)
+
+
+class Reply(Words):
+    thread_id: Id = 0
+    reply_to: Id | None = None
+
+
+class Edit(Words):
+    message_id: Id
+
+
+class Reaction(Schema):
+    chat_id: Id
+    message_id: Id
+    emoji: str = Field(max_length=16)
+
+
+class Sent(Schema):
+    queued: bool = Field(description="It is stored, and Telegram does not have it yet.")
+    message_ids: list[int] = []
+
+
+@router.post("/bots/{path:bot}/reply", response=Sent)
+async def reply(request: Call, bot: str, body: Reply) -> Sent:
+    found, address = await db(bot_of, request.auth, bot), Address(body.chat_id, body.thread_id)
+    key = await db(sending.reply, found, address, await body.chunks(), body.reply_to)
+    return await _outcome(found, key)
+
+
+@router.post("/bots/{path:bot}/reply/file", response=Sent)
+async def reply_with_a_file(
+    request: Call, bot: str, file: File[UploadedFile], chat_id: Form[Id], thread_id: Form[Id] = 0
+) -> Sent:
+    found = await db(bot_of, request.auth, bot)
+    await db(sending.send_file, found, Address(chat_id, thread_id), *await fields.read(file))
+    return Sent(queued=True)
+
+
+@router.post("/bots/{path:bot}/edit", response=Sent)
+async def edit(request: Call, bot: str, body: Edit) -> Sent:
+    found = await db(bot_of, request.auth, bot)
+    key = await db(sending.edit, found, body.chat_id, body.message_id, await body.chunks())
+    return await _outcome(found, key)
+
+
+@router.post("/bots/{path:bot}/react", response=Sent)
+async def react(request: Call, bot: str, body: Reaction) -> Sent:
+    found = await db(bot_of, request.auth, bot)
+    key = await db(sending.react, found, body.chat_id, body.message_id, body.emoji)
+    return await _outcome(found, key)
+
+
+@router.get("/bots/{path:bot}/attachment")
+async def download(request: Call, bot: str, file_id: str) -> HttpResponse:
+    found = await db(bot_of, request.auth, bot)
+    client = Client(found.token, settings.TELEGRAM_URL, settings.TELEGRAM_PROXY)
+    try:
+        data = await client.download(file_id, MAX_FILE)
+    except TelegramError as error:
+        raise Refused(f"Telegram did not give the file ({error}); ask for it again.") from None
+    finally:
+        await client.close()
+    return HttpResponse(data, "application/octet-stream")
+
+
+async def _outcome(bot: Bot, key: str) -> Sent:
+    ids = await watch.until(partial(sending.outcome, bot, key), SEND_SECONDS, every=0.1)
+    return Sent(queued=not ids, message_ids=list(filter(None, ids)))
