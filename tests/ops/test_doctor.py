@@ -9,7 +9,7 @@ from tests.harness.services import free_port
 
 def verdicts(result, verdict):
     assert "Traceback" not in result.stderr
-    assert "broke" not in result.stdout
+    assert "check broke" not in result.stdout
     return set(re.findall(rf"^{verdict} +(\w+)", result.stdout, re.MULTILINE))
 
 
@@ -43,7 +43,7 @@ def test_it_reports_the_rest_while_the_database_and_broker_are_down(new_yard):
 
 
 def test_it_stops_asking_when_everything_fails():
-    async def refuse():
+    def refuse():
         raise Refused("No.")
 
     *failures, last = accounts._survey(dict.fromkeys(map(str, range(500)), refuse), "bot token")

@@ -36,7 +36,8 @@ def forget_old_mail() -> None:
     settled = (Outgoing.State.SENT, Outgoing.State.FAILED)
     for tenants, cutoff in _cutoffs("update_days"):
         old = Q(bot__in=Bot.objects.filter(tenant__in=tenants), created_at__lt=cutoff)
-        purge(Incoming.objects.filter(old, state=Incoming.State.DONE))
+        done = Incoming.objects.filter(old, state=Incoming.State.DONE)
+        purge(done.filter(downloads=None, voice_jobs=None))
         purge(Outgoing.objects.filter(old, state__in=settled))
 
 

@@ -45,9 +45,10 @@ class Command(commands.Command):
             self.stdout.write(f"Removed {unit.path}. The data in {settings.HOME} stays.")
             return
         user = (options["user"] or os.environ.get("SUDO_USER", "root")) if system else ""
+        # First, since under sudo it may leave files that the service's user cannot open.
+        schema.prepare()
         if user:
             plan.check_account(user)
-        schema.prepare()
         text = manager.render(plan.draw(user))
         self._warn(as_root=not user and os.geteuid() == 0)
         if options["print"]:

@@ -9,6 +9,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import IO, Any
 from uuid import UUID
 
@@ -18,8 +19,8 @@ from django.db.models import BinaryField, DateTimeField, DurationField, Field, M
 
 from botyard.core.fields import EncryptedTextField
 
-ROWS_A_FETCH = 2000
-FILES_A_FETCH = 20
+ROWS_A_BATCH = 2000
+FILES_A_BATCH = 20
 
 
 @contextmanager
@@ -39,11 +40,10 @@ def dump(model: type[Model], out: IO[bytes]) -> int:
     fields = _fields(model)
     encode = json.JSONEncoder(default=_portable, separators=(",", ":")).encode
     out.write(f"{encode({'columns': list(fields), 'last_id': _last_id(model)})}\n".encode())
-    holds_files = any(isinstance(field, BinaryField) for field in fields.values())
     count = 0
     with connection.chunked_cursor() as cursor:
         cursor.execute(f"SELECT {_quoted(*fields)} FROM {_quoted(model._meta.db_table)}")
-        while rows := cursor.fetchmany(FILES_A_FETCH if holds_files else ROWS_A_FETCH):
+        while rows := cursor.fetchmany(_batch_size(model)):
             out.writelines(f"{encode(row)}\n".encode() for row in rows)
             count += len(rows)
     return count
@@ -58,7 +58,9 @@ def load(model: type[Model], lines: Iterator[bytes], rekey: MultiFernet | None) 
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "sqlite":
             marks = ", ".join(["%s"] * len(readers))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", rows)
+            # In batches, since Django would keep every row of an iterator in memory.
+            while batch := list(islice(rows, _batch_size(model))):
+                cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", batch)
         else:
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
@@ -130,6 +132,11 @@ def _continue_ids(model: type[Model], last: int) -> None:
         else:
             query = "SELECT setval(pg_get_serial_sequence(%s, %s), %s, false)"
             cursor.execute(query, [table, column, last + 1])
+
+
+def _batch_size(model: type[Model]) -> int:
+    holds_files = any(isinstance(field, BinaryField) for field in model._meta.local_fields)
+    return FILES_A_BATCH if holds_files else ROWS_A_BATCH
 
 
 def _fields(model: type[Model]) -> "dict[str, Field[Any, Any]]":

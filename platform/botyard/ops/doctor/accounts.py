@@ -1,7 +1,7 @@
 """Whether Telegram and the model APIs accept what is stored, asked gently and for a set time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -18,23 +18,18 @@ AT_ONCE, PER_SECOND, SECONDS = 8, 25, 45
 # Enough to show a pattern, such as a network that is down. Then the rest are left alone.
 MOST_FAILURES = 20
 
-Question = Callable[[], Awaitable[object]]
+Question = Callable[[], object]
 
 
 def bot_tokens() -> Findings:
     bots = Bot.objects.exclude(mode=Bot.Mode.PAUSED).select_related("tenant")
-    questions = {
-        f"{bot.tenant}/{bot}": partial(
-            tokens.ask_telegram, tokens.Identity(bot.token, bot.telegram_id)
-        )
-        for bot in bots
-    }
+    questions = {f"{bot.tenant}/{bot}": partial(tokens.describe, bot.token) for bot in bots}
     yield from _survey(questions, "bot token")
 
 
 def model_keys() -> Findings:
     questions = {
-        f"{each.tenant}/{each}": partial(asyncio.to_thread, providers.check_key, each)
+        f"{each.tenant}/{each}": partial(providers.check_key, each)
         for each in Credential.objects.select_related("tenant")
     }
     yield from _survey(questions, "API key")
@@ -64,7 +59,7 @@ async def _ask(questions: Mapping[str, Question]) -> tuple[int, dict[str, str]]:
                 return
             await pace.wait()
             try:
-                await question()
+                await asyncio.to_thread(question)
                 passed += 1
             except Refused as refusal:
                 refusals[name] = str(refusal)
