@@ -21,7 +21,7 @@ def _requests(request: HttpRequest) -> int:
 @admin.register(Group)
 class GroupAdmin(TenantAdmin):
     tenant_path = "policy__tenant"
-    menu = Menu("Fleet", "forum", order=35, badge=_requests)
+    menu = Menu("Access", "forum", order=35, badge=_requests)
     empty_text = "Add the bot to a group in Telegram. It stays silent there until you enable it."
     add_role = None
     list_display = ["group", "bot", "state", "require_mention"]

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 
 from access import roles
 
-SECTIONS = ["", "Fleet", "Activity", "Spending", "Organisation"]
+SECTIONS = ["", "Fleet", "Access", "Automation", "Spending", "Organisation"]
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
 

@@ -34,7 +34,7 @@ def handle(account: Person | Pairing) -> str:
 
 @admin.register(Person)
 class PersonAdmin(TenantAdmin):
-    menu = Menu("Fleet", "group", order=30)
+    menu = Menu("Access", "group", order=30)
     empty_text = "People appear here once they have paired with a bot or opened its invite link."
     add_role = change_role = None
     list_display = ["called", handle, "telegram_id", "bots"]
@@ -168,7 +168,7 @@ def _waiting(request: HttpRequest) -> int:
 @admin.register(Pairing)
 class PairingAdmin(TenantAdmin):
     tenant_path = "policy__tenant"
-    menu = Menu("Fleet", "person_add", order=20, badge=_waiting)
+    menu = Menu("Access", "person_add", order=20, badge=_waiting)
     empty_text = "Nobody is waiting. A stranger who messages a bot gets a code, and shows up here."
     change_role = None
     add_form = CodeForm

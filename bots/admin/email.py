@@ -19,7 +19,7 @@ class TrialForm(PlainForm):
 
 @admin.register(Mailer)
 class MailerAdmin(Removable, TenantAdmin):
-    menu = Menu("Fleet", "mail", order=70, title="Email")
+    menu = Menu("Automation", "mail", order=70, title="Email")
     empty_text = "With an SMTP or Resend account, agents can send email that an owner approves."
     list_display = ["sender", "provider", "host"]
     fieldsets = [

@@ -19,7 +19,7 @@ from bots.models import Hook, HookDelivery
 @admin.register(Hook)
 class HookAdmin(Removable, TenantAdmin):
     tenant_path = "bot__tenant"
-    menu = Menu("Fleet", "webhook", order=65)
+    menu = Menu("Automation", "webhook", order=65)
     empty_text = "A webhook lets GitHub, or any service with its secret, start a turn."
     list_display = ["name", "bot", "enabled", "last_delivery"]
     list_select_related = ["bot"]

@@ -17,7 +17,7 @@ from botyard.core.text import one_line
 @admin.register(Schedule)
 class ScheduleAdmin(TenantAdmin):
     tenant_path = "bot__tenant"
-    menu = Menu("Fleet", "schedule", order=60)
+    menu = Menu("Automation", "schedule", order=60)
     empty_text = "A schedule sends a bot's agent a prompt at set times. /schedule makes one too."
     list_display = ["asks", "bot", "times", "next_run"]
     list_select_related = ["bot__tenant", "bot__claim__workspace"]

@@ -44,7 +44,7 @@ def _require_reader(request: HttpRequest, session: Session) -> None:
 
 @admin.register(Session)
 class SessionAdmin(TenantAdmin):
-    menu = Menu("Activity", "chat", order=10)
+    menu = Menu("", "chat", order=10)
     empty_text = "A session starts with a message to a bot, or Try in the browser on a workspace."
     add_role = change_role = None
     list_display = ["about", "through", "workspace", "state", "spent", "last_active"]

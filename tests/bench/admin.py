@@ -32,8 +32,9 @@ def main():
         samples = sample_rows(Tenant.objects.first())
         counts = f"{Bot.objects.count()} bots, {Turn.objects.count():,} turns"
         print(f"{counts}, {USAGE_ROWS:,} usage rows; the operator's view, median of 5")
-        # The bots have no tokens, so this node serves pages and polls nothing.
-        node = yard.start(ROLES="web")
+        Bot.objects.update(mode=Bot.Mode.PAUSED)  # They have no tokens to poll with.
+        Turn.objects.update(state=Turn.State.DONE)
+        node = yard.start()
         with httpx.Client(base_url=node.url, cookies=sign_in(), trust_env=False) as browser:
             for url in urls(samples):
                 time_page(browser, url)

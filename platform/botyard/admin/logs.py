@@ -10,7 +10,7 @@ from botyard.core import logs
 ENTRIES = 100
 
 
-@page("log/", "log", role=roles.OPERATOR, menu=Menu("Activity", "terminal", order=90))
+@page("log/", "log", role=roles.OPERATOR, menu=Menu("Organisation", "subject", order=95))
 def log(request: HttpRequest) -> HttpResponse:
     """Only the operator's, since the log is of every tenant."""
     query = request.GET.get("q", "")
