@@ -1,7 +1,6 @@
 """The Celery app. Any worker of it is a node: `celery -A botyard.celery worker` will do."""
 
 import os
-import warnings
 from typing import Any
 
 import django
@@ -21,7 +20,7 @@ from botyard.node.bootstep import NodeStep
 # Without Celery's Django fixup, which reopens the database for every task.
 app = Celery("botyard", fixups=[])
 app.conf.update(
-    broker_url=settings.REDIS_URL or "memory://",
+    broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport=None if settings.CLUSTERED else "botyard.broker:Transport",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
@@ -33,13 +32,13 @@ app.conf.update(
     worker_pool="threads",
     worker_concurrency=4,
     worker_prefetch_multiplier=1 if settings.CLUSTERED else 0,
+    # No task is acknowledged late, but Celery warns of this at every lost connection.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_enable_remote_control=False,
     worker_redirect_stdouts=False,
 )
 # Otherwise a worker that reconnects also consumes every queue that it has ever sent to.
 app.amqp.queues.select(roles.queues(settings.ROLES))
-# It concerns tasks that are acknowledged late, and none is.
-warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking change")
 app.steps["worker"].add(NodeStep)
 app.set_default()
 

@@ -224,11 +224,18 @@ LOGGING = {
         "text": {"()": "botyard.core.logs.TextFormatter"},
         "json": {"()": "botyard.core.logs.JsonFormatter"},
     },
+    # One for each handler, since each remembers what it has let through.
+    "filters": {name: {"()": "botyard.core.outages.OutageFilter"} for name in ("console", "file")},
     "handlers": {
-        "console": {"class": "logging.StreamHandler", "formatter": _log_format},
+        "console": {
+            "class": "logging.StreamHandler",
+            "formatter": _log_format,
+            "filters": ["console"],
+        },
         "file": {
             "class": "botyard.core.logs.SharedFileHandler",
             "filename": LOG_FILE,
+            "filters": ["file"],
             "formatter": _log_format,
         },
     },

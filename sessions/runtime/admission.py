@@ -28,7 +28,7 @@ def admit(session_ids: Collection[int]) -> list[int]:
     """Acquire those that this node can reach and has room for."""
     if not settings.CLUSTERED:
         # Nobody else could take them, so they wait here for a slot.
-        return [pk for pk in session_ids if leases.acquire(Session.objects.filter(pk=pk))]
+        return [pk for pk in session_ids if _acquire(pk)]
     admitted = []
     with _admitting:
         working = _working()
@@ -39,12 +39,14 @@ def admit(session_ids: Collection[int]) -> list[int]:
                 continue
             if working and memory.is_short():
                 break
-            if _pin(workspace_id) and leases.acquire(
-                Session.objects.filter(pk=pk), stranded=False
-            ):
+            if _pin(workspace_id) and _acquire(pk):
                 working[tenant_id] += 1
                 admitted.append(pk)
     return admitted
+
+
+def _acquire(session_id: int) -> bool:
+    return leases.acquire(Session.objects.filter(pk=session_id), stranded=False)
 
 
 def _working() -> Counter[int]:

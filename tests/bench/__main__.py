@@ -10,7 +10,7 @@ from importlib import import_module
 import django
 
 DEFAULT_PARTS = ("latency", "codex", "fleet", "wide", "admin")
-PARTS = (*DEFAULT_PARTS, "soak")
+PARTS = (*DEFAULT_PARTS, "soak", "cluster")
 
 
 def main():

@@ -1,6 +1,5 @@
 """Readies the process to be a node, and refuses if it must not be one."""
 
-import logging
 import resource
 from contextlib import suppress
 from typing import Any
@@ -12,7 +11,6 @@ from access.actions import keys
 from botyard import schema
 from botyard.core import leases, membership
 from botyard.core.homelock import lock_home
-from botyard.core.outages import OutageFilter
 from botyard.node import roles
 
 
@@ -27,8 +25,6 @@ def prepare() -> None:
     close_old_connections()
     if settings.CLUSTERED:
         _limit_idle_transactions(connection)
-    for handler in logging.root.handlers:
-        handler.addFilter(OutageFilter())
 
 
 def _raise_file_limit() -> None:
