@@ -48,6 +48,9 @@ def _look_up(value: Any, path: str) -> Any:
 
 
 def _inert(value: Any) -> str:
-    whole = json.dumps(value, ensure_ascii=False)
+    try:
+        whole = json.dumps(value, ensure_ascii=False)
+    except RecursionError:
+        return "[nested too deeply]"
     text = _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", whole[: MAX_VALUE + 1])
     return text if len(text) <= MAX_VALUE else f"{text[:MAX_VALUE]} [cut short]"

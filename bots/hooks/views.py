@@ -17,6 +17,7 @@ from bots.models import Hook
 from botyard.core.errors import Refused
 
 MAX_BODY = 1_000_000
+"""Enforced in `botyard.asgi`, as the body arrives."""
 ID_HEADERS = ("Idempotency-Key", "X-GitHub-Delivery")
 
 
@@ -25,12 +26,9 @@ ID_HEADERS = ("Idempotency-Key", "X-GitHub-Delivery")
 def receive(request: HttpRequest, key: UUID) -> JsonResponse:
     if not (hook := Hook.objects.filter(key=key, enabled=True).first()):
         return _error(404, "There is no such webhook, or it is turned off; check the admin.")
-    body = request.read(MAX_BODY + 1)
-    if len(body) > MAX_BODY:
-        return _error(413, f"The body is over {MAX_BODY:,} bytes; send less.")
-    if not (identity := _authenticate(request, hook.secret, body)):
+    if not (identity := _authenticate(request, hook.secret, request.body)):
         return _error(401, "Send the secret as a bearer token, or sign with X-Hub-Signature-256.")
-    event, payload = request.headers.get("X-GitHub-Event", ""), _payload(request, body)
+    event, payload = request.headers.get("X-GitHub-Event", ""), _payload(request)
     if not _wanted(hook, event, payload):
         return JsonResponse({"status": "ignored"})
     prompt = prompts.fill(hook.template, {"event": event, "payload": payload})
@@ -58,8 +56,8 @@ def _authenticate(request: HttpRequest, secret: str, body: bytes) -> str:
     return ""
 
 
-def _payload(request: HttpRequest, body: bytes) -> Any:
-    text = body.decode("utf-8-sig", errors="replace")
+def _payload(request: HttpRequest) -> Any:
+    text = request.body.decode("utf-8-sig", errors="replace")
     if request.content_type == "application/x-www-form-urlencoded" and text.startswith("payload="):
         text = parse_qs(text, keep_blank_values=True)["payload"][0]  # GitHub's default.
     try:

@@ -40,12 +40,8 @@ class _Search:
                 self._personas[path.parents[2]][path.parent] = None
 
     def run(self) -> Findings:
-        # Projects go before the bridge that they fall back on, and a Switch bot before the copy
-        # that its migration left in the folder above.
-        def order(path: Path) -> tuple[bool, bool, Path]:
-            return path in self._bridges, path.parent.parent.name != "bots", path
-
-        for path in sorted(self._env_files(), key=order):
+        # Projects go before the bridge that they fall back on.
+        for path in sorted(self._env_files(), key=lambda path: (path in self._bridges, path)):
             try:
                 if path not in self._fallbacks and (plan := self._read(path)):
                     self._found.plans.append(plan)
@@ -83,6 +79,8 @@ class _Search:
             return ccc.read(source, env, None)
         if "ALLOWED_USER_IDS" in env.values and (has_token or self._is_arsenault(env)):
             return claudegram.read_arsenault(source, env)
+        if self._was_migrated(env):
+            return None
         if self._is_plugin(env):
             return plugin.read(source, env, self._pins)
         if env.values.get(TOKEN):
@@ -108,5 +106,9 @@ class _Search:
         only_telegram = all(name.startswith("TELEGRAM_") for name in env.values)
         if TOKEN in env.values:
             return has_access or named or (likely and only_telegram)
-        migrated = source.has(folder / "bots" / "default" / ".env")
-        return (likely or (named and has_access)) and only_telegram and not migrated
+        return (likely or (named and has_access)) and only_telegram
+
+    def _was_migrated(self, env: Settings) -> bool:
+        """Telegram Switch leaves the plugin's files behind, with an allowlist that goes stale."""
+        copy = read_env(self._source, env.path.parent / "bots" / "default" / ".env")
+        return bool(copy.values) and env.values.get(TOKEN) in (None, copy.values.get(TOKEN))

@@ -34,7 +34,7 @@ IMPORTED, READY, PRESENT, SKIPPED, FAILED = (
 MAX_BOTS = 2000
 # SQLite serves its writers in no order, so a running node needs a gap between our transactions.
 GAP_SECONDS = 0.005
-STRANGER = "It holds a bot token, but is none of the known layouts. To import it, name this file."
+STRANGER = "It holds a bot token, but is none of the known layouts. Give it alone to import it."
 STOP_THE_OLD = "Stop the old bridges: Telegram lets only one program receive for a token."
 
 _REVOKED = re.compile(r"(\d+)\)?, \w+ of \S+\Z")

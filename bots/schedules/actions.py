@@ -88,6 +88,5 @@ def follow_the_clock(tenant: Tenant, **kwargs: Any) -> None:
 
 
 def _record(actor: Actor, schedule: Schedule, what: str) -> None:
-    # Without the prompt: more people may read the audit trail than may read transcripts.
     detail = f"{schedule.when} on {schedule.bot}. {schedule.problem}".strip()
     audit.record(actor, schedule.bot.tenant_id, f"schedule.{what}", schedule, detail)

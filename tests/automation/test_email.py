@@ -1,3 +1,6 @@
+import shutil
+import ssl
+import subprocess
 from base64 import b64decode
 
 import pytest
@@ -111,4 +114,23 @@ def test_only_the_operator_may_set_a_private_host(cast, as_user, smtp):
     assert "not on the public internet" in errors(member.post(*trial))
     submit(operator, mailer, secret="x", security="none")
     assert "Sent a test" in said(member.post(*trial))
+    assert len(smtp.received) == 1
+
+
+def test_it_checks_the_certificate_of_the_name_at_the_address_it_chose(
+    smtp, tmp_path, monkeypatch
+):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    making = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=mail.test -keyout key -out cert"
+    subprocess.run(making.split(), cwd=tmp_path, check=True, capture_output=True)
+    smtp.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    smtp.tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+    monkeypatch.setattr(transport, "public_address", lambda host: "127.0.0.1")
+    mailer = Mailer(sender="bot@example.com", host="mail.test", port=smtp.port)
+    transport.send(mailer, letters.Letter(**LETTER))
+    mailer.host = "other.test"
+    with pytest.raises(Refused, match="mismatch"):
+        transport.send(mailer, letters.Letter(**LETTER))
     assert len(smtp.received) == 1

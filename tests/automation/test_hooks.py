@@ -43,7 +43,6 @@ def post(client, hook):
 def test_it_needs_the_secret_and_keeps_to_its_limits(post, hook):
     for headers in ({}, {"Authorization": "Bearer é"}, signed(hook, "another body")):
         assert post(headers=headers).status_code == 401
-    assert post("x" * 1_000_001).status_code == 413
     assert not Turn.objects.exists()
     statuses = [post("[" * 5000).status_code for _ in range(actions.PER_MINUTE + 1)]
     assert statuses == [202] * actions.PER_MINUTE + [429]
@@ -104,6 +103,8 @@ def test_the_admin_shows_a_secret_once(cast, as_user):
 def test_it_answers_in_the_owners_chat(door, yard):
     hook, body = add(door.bot, template=script({"text": "Seen."}) + " {{ payload }}"), "plum"
     url = f"{yard.node.url}/hooks/{hook.key}"
+    for too_much in (b"x" * 1_000_001, iter([b"x" * 600_000] * 2)):
+        assert httpx.post(url, content=too_much, trust_env=False).status_code == 413
     sent = httpx.post(url, content=body, headers=signed(hook, body), trust_env=False)
     assert sent.status_code == 202
     door.owner.wait_for("Seen.")

@@ -58,7 +58,7 @@ def test_it_previews_then_imports_all_five_layouts(importbots, tmp_path, setting
     report = importbots(tmp_path)
     assert preview.replace("ready", "imported").splitlines()[:-1] == report.splitlines()[:-1]
     assert contents(tmp_path) == before
-    assert "5 imported" in report and "2 skipped" in report
+    assert "5 imported" in report and "1 skipped" in report
     for left_out in ("textChunkLimit", "Mention pattern 2", "OPENAI_API_KEY", "ava: voice"):
         assert left_out in report
     plugin, switch, ccc, fcecin, arsenault = every = [numbered(n) for n in range(1, 6)]
@@ -111,7 +111,9 @@ def test_it_reads_files_as_people_save_them(importbots, tmp_path, encoding):
 def test_it_names_a_broken_file_and_goes_on(importbots, tmp_path):
     files = {f"bots/{n}/.env": f"TELEGRAM_BOT_TOKEN={token(n)}" for n in range(3)}
     files |= {"bots/0/access.json": '{"allowFrom": [', "bots/1/.env": "TELEGRAM_BOT_TOKEN=dummy"}
+    files["bots/twin/.env"] = files["bots/2/.env"]
     report = importbots(write(tmp_path, files), fails=True)
+    assert "the same bot as" in report
     assert "bots/0/access.json is not valid JSON" in report and "not a bot token" in report
     assert Bot.objects.get() == numbered(2)
 

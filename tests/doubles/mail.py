@@ -4,7 +4,7 @@ import email.policy
 import json
 import socketserver
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 
 
@@ -12,12 +12,23 @@ class Smtp(socketserver.StreamRequestHandler):
     """Keeps (recipients, message), and refuses any recipient named nobody."""
 
     def handle(self):
-        recipients = []
         self.wfile.write(b"220 ready\r\n")
+        self._converse()
+
+    def _converse(self):
+        recipients = []
         for line in self.rfile:
             verb, reply = line[:4].upper(), b"250 ok"
             if verb == b"EHLO":
-                reply = b"250-hello\r\n250 AUTH PLAIN"
+                reply = b"250-hello\r\n250-STARTTLS\r\n250 AUTH PLAIN"
+            elif verb == b"STAR":
+                self.wfile.write(b"220 go on\r\n")
+                with suppress(OSError):
+                    self.request = self.server.tls.wrap_socket(self.request, server_side=True)
+                    self.setup()
+                    self._converse()
+                self.request.close()
+                return
             elif verb == b"AUTH":
                 self.server.logins.append(line.split()[-1])
                 reply = b"235 ok"
