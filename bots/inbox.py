@@ -50,7 +50,7 @@ def load(bot_id: int) -> Bot:
 def accept(bot: Bot, batch: Sequence[Raw]) -> None:
     """The caller's transaction holds the bot's row."""
     for raw in batch:
-        with _contained(None):
+        with contained(None):
             _accept(bot, raw)
 
 
@@ -95,7 +95,7 @@ def _clean(value: Any) -> Any:
 
 
 def _act(visit: Visit, row: Incoming, *, however_old: bool = False) -> None:
-    with _contained(visit):
+    with contained(visit):
         if isinstance(visit.update, updates.Press):
             buttons.press(visit, visit.update)
         else:
@@ -103,7 +103,7 @@ def _act(visit: Visit, row: Incoming, *, however_old: bool = False) -> None:
 
 
 @contextmanager
-def _contained(visit: Visit | None) -> Iterator[None]:
+def contained(visit: Visit | None) -> Iterator[None]:
     """One update's failure undoes its own effects only, and its sender is told."""
     try:
         with transaction.atomic():
@@ -135,7 +135,7 @@ def _redeliver(bot: Bot, row: Incoming, *, however_old: bool = False) -> None:
         _act(visit, row, however_old=however_old)
 
 
-@buttons.on_press("held")
+@buttons.on_press("held", while_asleep=True)
 def settle_held(visit: Visit, row_id: int, choice: str) -> str:
     held = visit.bot.inbox.filter(state=Incoming.State.HELD, chat_id=visit.chat.chat_id)
     if not (row := held.filter(pk=row_id).first()):

@@ -111,6 +111,16 @@ def add_buttons(bot_id: int, address: Address, key: str, buttons: Keyboard) -> N
         doorbell.ring(hints.OUTBOX, bot_id, address.chat_id)
 
 
+def previews(bot_id: int) -> QuerySet[Outgoing]:
+    return Outgoing.objects.filter(bot=bot_id, final=False)
+
+
+def conclude(abandoned: QuerySet[Outgoing], text: str) -> None:
+    """Give previews that will get no final text of their own this one, so that none looks busy."""
+    for bot_id, key, *address in abandoned.values_list("bot", "key", "chat_id", "thread_id"):
+        say(bot_id, Address(*address), text, key=key, unhurried=True, silent=True)
+
+
 def replying(message_id: int | None) -> dict[str, Any]:
     if not message_id:
         return {}

@@ -75,6 +75,9 @@ def allow(
     if group is None and (role or first):
         entry.role = role or Allowed.Role.OWNER
         entry.save(update_fields=["role"])
+    if entry.is_owner:
+        # These were made to find a first owner, and may be lying in a log.
+        policy.invites.filter(role="").delete()
     policy.pairings.filter(telegram_id=telegram_id).delete()
     audit.record(actor, policy.tenant_id, "person.allowed", entry, group or "")
     return entry

@@ -122,8 +122,6 @@ def _let_in(
     actor: Actor, policy: Policy, telegram_id: int, role: str, name: str, username: str
 ) -> Allowed:
     entry = allow(actor, policy, telegram_id, role, name=name, username=username)
-    if entry.is_owner:
-        # These were made to find a first owner, and may be lying in a log.
-        policy.invites.filter(role="").delete()
+
     person_allowed.send(Allowed, entry=entry)
     return entry

@@ -3,9 +3,11 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import TypeVar
 
 from django.db import transaction
+from django.utils import timezone
 
 from access import audit
 from bots import outbox
@@ -19,7 +21,11 @@ from sessions.models import Turn
 Handler = TypeVar("Handler", bound=Callable[..., str])
 """Takes the visit and the button's arguments, and returns a short reply, or none."""
 
+OUTSIDERS_AN_HOUR = 30
+_OUTSIDER = "outsider"
+
 STALE = "That button no longer works."
+ASLEEP = "This bot is asleep. Press this again once it has been woken in the admin."
 LOCKED = "This bot is locked, and does no work until it is unlocked in the admin."
 
 
@@ -27,14 +33,18 @@ LOCKED = "This bot is locked, and does no work until it is unlocked in the admin
 class Route:
     handler: Callable[..., str]
     owners_only: bool
+    while_asleep: bool
+    """It starts no new work."""
 
 
 _routes: dict[str, Route] = {}
 
 
-def on_press(name: str, *, owners_only: bool = False) -> Callable[[Handler], Handler]:
+def on_press(
+    name: str, *, owners_only: bool = False, while_asleep: bool = False
+) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
-        _routes[name] = Route(handler, owners_only)
+        _routes[name] = Route(handler, owners_only, while_asleep)
         return handler
 
     return register
@@ -47,9 +57,9 @@ def press(visit: Visit, pressed: Press) -> None:
             reply = _dispatch(visit, name, arguments)
     except Refused as refusal:
         audit.record(visit.actor, visit.bot.tenant_id, "press.refused", visit.bot, refusal)
-        answer(visit.bot.pk, pressed, str(refusal), alert=True)
+        _answer(visit.bot.pk, pressed, str(refusal), alert=True)
     else:
-        answer(visit.bot.pk, pressed, reply)
+        _answer(visit.bot.pk, pressed, reply)
 
 
 def _dispatch(visit: Visit, name: str, arguments: list[str]) -> str:
@@ -57,6 +67,8 @@ def _dispatch(visit: Visit, name: str, arguments: list[str]) -> str:
         return STALE
     if visit.bot.mode == Bot.Mode.LOCKED:
         raise Refused(LOCKED)
+    if visit.bot.mode == Bot.Mode.ASLEEP and not route.while_asleep:
+        raise Refused(ASLEEP)
     if route.owners_only:
         visit.require_owner("answer this")
     # Each argument is converted to the type that the handler declares: `int` or `str`.
@@ -68,9 +80,16 @@ def _dispatch(visit: Visit, name: str, arguments: list[str]) -> str:
     return route.handler(visit, *values)
 
 
-def answer(bot_id: int, pressed: Press, text: str, *, alert: bool = False) -> None:
+def turn_away(bot: Bot, pressed: Press) -> None:
+    """Anyone can press, so only so many are answered, and they cannot fill the outbox."""
+    lately = bot.outbox.filter(key=_OUTSIDER, created_at__gt=timezone.now() - timedelta(hours=1))
+    if lately.count() < OUTSIDERS_AN_HOUR:
+        _answer(bot.pk, pressed, "You are not allowed to use this bot.", key=_OUTSIDER)
+
+
+def _answer(bot_id: int, pressed: Press, text: str, *, alert: bool = False, key: str = "") -> None:
     params = {"callback_query_id": pressed.id, "text": clip(text, 200), "show_alert": alert}
-    outbox.call(bot_id, "answerCallbackQuery", params)
+    outbox.call(bot_id, "answerCallbackQuery", params, key=key)
 
 
 def turn_of(visit: Visit, turn_id: int) -> Turn:

@@ -104,10 +104,15 @@ def ask(visit: Visit, prompt: str, **fields: Any) -> Turn:
         target = {"chat_id": visit.chat.chat_id, "message_id": visit.update.message_id}
         outbox.call(visit.bot.pk, "setMessageReaction", {**target, "reaction": reaction})
     running = any(each.state == Turn.State.RUNNING and not each.stopping for each in ahead)
-    continues_last = ahead and ahead[-1].state in Turn.WAITING and ahead[-1].not_before
-    if running and not continues_last:
+    if running and not _gathering(ahead[-1]):
         visit.reply("Queued for the next turn. /stop interrupts this one.", silent=True)
     return turn
+
+
+def _gathering(turn: Turn) -> bool:
+    """Whether it still waits for the rest of an album or a paste, which need no word each."""
+    more_until = turn.not_before if turn.state in Turn.WAITING else None
+    return bool(more_until and more_until > timezone.now())
 
 
 def retire_if_idle(bot: Bot, chat: Chat) -> None:

@@ -20,7 +20,7 @@ def admit(bot: Bot, update: Message | Press) -> Visit | None:
     if visit := _visit(bot, update, group):
         return visit
     if isinstance(update, Press):
-        buttons.answer(bot.pk, update, "You are not allowed to use this bot.")
+        buttons.turn_away(bot, update)
     elif group:
         groups.turn_away(bot, update)
     elif update.sender and not update.sender.is_bot and not update.edited:
@@ -43,13 +43,15 @@ def _visit(bot: Bot, update: Message | Press, group: Group | None) -> Visit | No
     if not (entry := allowlist.admitted(bot.policy, sender.id, group)):
         return None
     _keep_name(entry, sender)
-    chat = _chat_at.first(bot.pk, update.chat_id, update.thread_id) or bot.chats.create(
+    known = _chat_at.first(bot.pk, update.chat_id, update.thread_id)
+    chat = known or bot.chats.create(
         chat_id=update.chat_id,
         thread_id=update.thread_id,
         title=_title(update, sender, group)[:255],
     )
     chat.bot = bot
-    if chat.problem:
+    # A bot cannot write first, so what was sent to a new chat has been waiting for this.
+    if chat.problem or not known:
         membership.reopen(bot.pk, chat.chat_id)
     return Visit(bot, chat, entry, update)
 

@@ -1,5 +1,6 @@
 """When a bot listens in a group."""
 
+import re
 from datetime import timedelta
 
 from access import audit, mentions
@@ -13,6 +14,7 @@ from bots.telegram.address import Address
 from bots.telegram.updates import Message, Press, Sender
 
 MAX_REQUESTS = 20
+_COMMAND = re.compile(r"/[\w:-]+(?:@(\w+))?(?!\S)")
 
 ANONYMOUS = (
     "I cannot tell who you are while you post as the group or a channel. "
@@ -39,8 +41,8 @@ def listening(bot: Bot, update: Message | Press) -> Group | None:
 
 def _addressed(bot: Bot, group: Group, message: Message) -> bool:
     username = bot.username.lower()
-    if message.text.startswith("/"):
-        return message.text.split()[0].partition("@")[2].lower() in ("", username)
+    if command := _COMMAND.match(message.text):
+        return (command[1] or username).lower() == username
     return (
         not group.require_mention
         or bool({username, str(bot.telegram_id)} & message.mentions)

@@ -12,7 +12,7 @@ from access.signals import access_narrowed, person_allowed
 from bots import hints, outbox
 from bots.actions import modes, onetap
 from bots.chat import groups
-from bots.models import Bot, Chat, Incoming, Outgoing
+from bots.models import Bot, Chat, Incoming, Outgoing, VoiceJob
 from bots.telegram import updates
 from bots.telegram.address import Address
 from botyard.core.doorbell import doorbell
@@ -96,6 +96,7 @@ def cut_off_the_revoked(policy: Policy, **kwargs: Any) -> None:
     for chat_id in barred:
         outbox.unsent(bot.pk, chat_id).delete()
     bot.chats.filter(chat_id__in=barred).update(nudges=0)
+    VoiceJob.objects.filter(chat__bot=bot, chat__chat_id__in=barred).delete()
     for session in modes.live_sessions(bot):
         address = Address.parse(session.address)
         if address.chat_id in barred:

@@ -46,7 +46,7 @@ def _who(asking: Pairing) -> list[Part]:
     ]
 
 
-@buttons.on_press("pairing", owners_only=True)
+@buttons.on_press("pairing", owners_only=True, while_asleep=True)
 def answer(visit: Visit, pairing_id: int, choice: str) -> str:
     if not (asking := pairing.waiting().filter(policy=visit.bot.policy_id, pk=pairing_id).first()):
         return "That request has expired or was answered."

@@ -53,7 +53,7 @@ def held_key(row: Incoming) -> str:
 
 
 def _wait(visit: Visit, row: Incoming, reason: str) -> None:
-    waiting = visit.bot.inbox.filter(state=Incoming.State.WAITING, chat_id=row.chat_id).count()
+    waiting = visit.kept.count()
     if waiting >= MAX_WAITING:
         raise Refused(
             f"{MAX_WAITING} messages are already waiting, so this one was not kept. "

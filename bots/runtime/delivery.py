@@ -15,6 +15,7 @@ from botyard.core import leases
 from botyard.core.prepared import Prepared
 
 FILE_FIELDS = {"sendDocument": "document", "sendPhoto": "photo", "sendVoice": "voice"}
+NICETIES = ("entities", "reply_parameters", "reply_markup")
 EDITABLE = ("text", "entities", "link_preview_options", "reply_markup")
 
 logger = logging.getLogger(__name__)
@@ -40,8 +41,12 @@ def record(row: Outgoing) -> Outgoing | None:
     ):
         this.update(message_id=row.message_id)
     elif row.state == Outgoing.State.FAILED and row.file_name:
-        address = Address(row.chat_id, row.thread_id)
-        outbox.say(row.bot_id, address, f"Telegram refused {row.file_name}. Ask for it zipped.")
+        outbox.say(
+            row.bot_id,
+            Address(row.chat_id, row.thread_id),
+            f"Telegram refused {row.file_name}. Let the bot send files, or ask for it zipped.\n\n",
+            row.params.get("caption", ""),
+        )
     return next_row(row.bot_id, row.chat_id)
 
 
@@ -60,6 +65,12 @@ async def deliver(client: Client, row: Outgoing) -> None:
             logger.log(level, "Telegram refused %s: %s", row, error)
             row.state = Outgoing.State.FAILED
             return
+        except (errors.ChatClosed, errors.ChatMigrated, errors.FloodWait):
+            if row.chat_id or "chat_id" not in row.params:
+                raise
+            # A touch such as a reaction, in the lane that all chats share. It is not worth a wait.
+            row.state = Outgoing.State.FAILED
+            return
         if isinstance(result, dict):
             row.message_id = result.get("message_id")
         break
@@ -75,8 +86,8 @@ async def _call(client: Client, row: Outgoing) -> Any:
     params = {name: value for name, value in (params | row.params).items() if value is not None}
     if row.file is None:
         return await client.call(row.method, params)
-    field = FILE_FIELDS[row.method]
-    return await client.upload(row.method, params, field, row.file_name, bytes(row.file))
+    field, name = FILE_FIELDS[row.method], row.file_name or "message.txt"
+    return await client.upload(row.method, params, field, name, bytes(row.file))
 
 
 def _simplify(row: Outgoing, error: errors.Rejected) -> bool:
@@ -87,7 +98,17 @@ def _simplify(row: Outgoing, error: errors.Rejected) -> bool:
         row.thread_id = 0
     elif row.method in ("sendPhoto", "sendVoice"):
         row.method = "sendDocument"
+    elif not any(row.params.pop(name, None) for name in NICETIES):
+        return _send_another_way(row)
+    return True
+
+
+def _send_another_way(row: Outgoing) -> bool:
+    """A final text that is refused as an edit goes as a new message, or else as a file."""
+    if row.method != "sendMessage" or not row.final:
+        return False
+    if row.message_id:
+        row.message_id = None
     else:
-        niceties = ("entities", "reply_parameters", "reply_markup")
-        return any(row.params.pop(name, None) for name in niceties)
+        row.method, row.file, row.params = "sendDocument", row.params["text"].encode(), {}
     return True

@@ -36,21 +36,22 @@ class Lane:
         self._client = client
         self._overall = overall
         private = Address(chat_id).private
-        self._pace = Bucket(20, 1) if private else Bucket(15, 1 / 3) if chat_id else overall
-        self._edit_gap = 1 if private else 3
+        self._pace = Bucket(20, 1) if private else Bucket(15, 1 / 3) if chat_id else Bucket(30, 30)
+        # A group takes 20 calls a minute, and previews must leave some for the answer.
+        self._edit_gap = 1 if private else 4
         self._draft_pace = Bucket(15, 1.2)
         self._backoff = Backoff(0.5, 10)
         self._wakeup = Wakeup()
         self._drafts: dict[int, Draft] = {}
         self._row: Outgoing | None = None
-        self._stale = False
-        self._edited_at = 0.0
+        self._stale = self._reading = False
+        self._next_edit_at = 0.0
         self.in_flight = False
         """Whether a message may have reached Telegram without that being recorded yet."""
 
     @property
     def sending(self) -> bool:
-        return self._stale or self._row is not None
+        return self._stale or self._reading or self._row is not None
 
     def wake(self) -> None:
         self._stale = True
@@ -64,8 +65,9 @@ class Lane:
         """Returns once there has been nothing to do for a while."""
         while True:
             if self._stale:
-                self._stale = False
+                self._stale, self._reading = False, True
                 self._row = await db_patiently(delivery.next_row, self._bot_id, self._chat_id)
+                self._reading = False
             pause = self._pause(self._row) if self._row else IDLE_SECONDS
             if self._row and not pause:
                 await self._send(self._row)
@@ -78,7 +80,7 @@ class Lane:
         if row.priority == Outgoing.Priority.URGENT:
             return 0
         if row.priority == Outgoing.Priority.PREVIEW:
-            return max(self._pace.delay(), self._edited_at + self._edit_gap - time.monotonic())
+            return max(self._pace.delay(), self._next_edit_at - time.monotonic())
         return self._pace.delay()
 
     async def _send(self, row: Outgoing) -> None:
@@ -91,17 +93,20 @@ class Lane:
             await delivery.deliver(self._client, row)
         except errors.TelegramError as error:
             self.in_flight = False
-            await self._recover(error)
+            await self._recover(row, error)
             self._stale = True
             return
         self._backoff.reset()
         if not row.final:
-            self._edited_at = time.monotonic()
+            self._next_edit_at = max(self._next_edit_at, time.monotonic() + self._edit_gap)
         self._row = await db_patiently(delivery.record, row)
         self.in_flight = False
 
-    async def _recover(self, error: errors.TelegramError) -> None:
+    async def _recover(self, row: Outgoing, error: errors.TelegramError) -> None:
         match error:
+            case errors.FloodWait() if row.priority == Outgoing.Priority.PREVIEW:
+                # Edits have limits of their own, so an answer may still get through.
+                self._next_edit_at = time.monotonic() + error.seconds
             case errors.FloodWait():
                 await asyncio.sleep(error.seconds)
             case errors.ChatMigrated():

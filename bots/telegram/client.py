@@ -38,6 +38,10 @@ POLL_SECONDS = 50
 POLL_GRACE_SECONDS = 10
 CALL_SECONDS = 30
 TRANSFER_SECONDS = 300
+# A bot that is muted in a group is told so with a 400, like a malformed call.
+_CLOSED = re.compile(
+    "chat not found|rights to send (text|a message)|chat_write_forbidden|chat_restricted"
+)
 PUBLIC_HOST = "api.telegram.org"
 
 # Raised on every flood wait, about a change of type that `_translate` already allows for.
@@ -141,7 +145,7 @@ def _translate(error: ptb.TelegramError, text: str) -> errors.TelegramError:
         case ptb.Forbidden():
             return errors.ChatClosed(text)
         case ptb.BadRequest():
-            return errors.ChatClosed(text) if "chat not found" in said else errors.Rejected(text)
+            return errors.ChatClosed(text) if _CLOSED.search(said) else errors.Rejected(text)
         case _ if "method not found" in said or "entity too large" in said:
             return errors.Rejected(text)
         case ptb.InvalidToken():

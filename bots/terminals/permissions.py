@@ -39,7 +39,7 @@ def relay(terminal: Terminal, request: Permission) -> None:
         outbox.say(bot.pk, address, *_request(prompt), key=_key(prompt), buttons=[choices])
 
 
-@buttons.on_press("prompt", owners_only=True)
+@buttons.on_press("prompt", owners_only=True, while_asleep=True)
 def answer(visit: Visit, prompt_id: int, verdict: str) -> str:
     bot = visit.bot
     if bot.terminal is None or verdict not in Verdict.values:

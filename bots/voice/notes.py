@@ -7,14 +7,16 @@ from django.db import transaction
 from bots import inbox, outbox
 from bots.chat import gate, intake
 from bots.chat.commands import table
+from bots.chat.deciding import replies
 from bots.chat.files import downloads
+from bots.chat.visit import Visit
 from bots.models import Bot, SpeechEndpoint, VoiceJob
 from bots.telegram.rendering import Part, italic
+from bots.telegram.updates import Message
 from bots.voice.endpoint import EndpointTranscriber
 from bots.voice.errors import BadAudio, Cancelled, VoiceError
 from bots.voice.transcription import Options, Quality, Stage, Transcriber, Watch
 from botyard.core import leases
-from botyard.core.errors import Refused
 from sessions.actions import turns
 from sessions.models import Turn
 
@@ -65,20 +67,19 @@ def run(job: VoiceJob, local: Transcriber, stopping: Watch) -> None:
         heard = transcriber.transcribe(bytes(job.audio or b""), options, watch)
     except Cancelled:
         if not stopping.cancelled():
-            _conclude(job, notice="Transcription stopped." if watch.shown else "")
+            _conclude(job)
     except BadAudio as error:
         _conclude(job, notice=str(error))
     except VoiceError as error:
-        fail(job, str(error), shown=watch.shown)
+        fail(job, str(error))
     else:
         _conclude(job, heard, "" if heard else "I heard no speech, so the agent was sent nothing.")
 
 
 @transaction.atomic
-def fail(job: VoiceJob, reason: str, *, shown: bool = False) -> None:
+def fail(job: VoiceJob, reason: str) -> None:
     if _take(job) and job.incoming:
-        if shown:
-            _say(job, "Not transcribed.")
+        _end_progress(job, "Not transcribed.")
         downloads.give_up(job.turn, job.incoming, reason)
 
 
@@ -92,29 +93,42 @@ def _conclude(job: VoiceJob, heard: str = "", notice: str = "") -> None:
     if not (_take(job) and job.incoming):
         return
     turn, message = job.turn, downloads.message_of(job.incoming)
-    command = None if message.forwarded_from else table.spoken(heard)
-    if heard and not command:
+    wanted = Turn.objects.filter(pk=turn.pk, state=Turn.State.PREPARING)
+    visit = gate.readmit(inbox.load(job.chat.bot_id), message) if wanted.exists() else None
+    if visit and (heard or notice):
+        _say(job, *(["🎤 ", italic(heard)] if heard else [notice]))
+    else:
+        _end_progress(job, "Transcription stopped.")
+    if visit and heard:
+        with inbox.contained(visit):
+            _act(visit, message, turn, heard)
+    # Unless it has become a prompt, it no longer holds a place.
+    turns.drop(turn.session, wanted)
+
+
+def _act(visit: Visit, message: Message, turn: Turn, heard: str) -> None:
+    own_words = not message.forwarded_from
+    if own_words and (command := table.spoken(heard)):
+        turns.drop(turn.session, Turn.objects.filter(pk=turn.pk))
+        command.run(visit)
+    elif not (own_words and replies.typed(visit, message, heard, spoken=True)):
         said = intake.as_forwarded(message, heard)
         turn.prompt = "\n\n".join(filter(None, [turn.prompt, said]))
         turn.extras["spoken"] = True
-        if turns.prepared(turn):
-            _say(job, "🎤 ", italic(heard))
-        return
-    wanted = turns.drop(turn.session, Turn.objects.filter(pk=turn.pk))
-    if notice:
-        _say(job, notice)
-    if command and wanted and (visit := gate.readmit(inbox.load(job.chat.bot_id), message)):
-        _say(job, "🎤 ", italic(heard))
-        try:
-            with transaction.atomic():
-                command.run(visit)
-        except Refused as refusal:
-            visit.reply(str(refusal))
+        turns.prepared(turn)
+
+
+def _key(job: VoiceJob) -> str:
+    """The progress line and what follows it are one message."""
+    return f"voice:{job.pk}"
+
+
+def _end_progress(job: VoiceJob, text: str) -> None:
+    outbox.conclude(outbox.previews(job.chat.bot_id).filter(key=_key(job)), text)
 
 
 def _say(job: VoiceJob, *parts: Part, preview: bool = False) -> None:
-    """The progress line and what follows it are one message."""
-    chat, key = job.chat, f"voice:{job.pk}"
+    chat, key = job.chat, _key(job)
     quoting = job.incoming.payload["message"]["message_id"] if job.incoming else None
     outbox.say(
         chat.bot_id, chat.address, *parts, key=key, preview=preview, reply_to=quoting, silent=True

@@ -1,4 +1,6 @@
+from bots.models import SpeechEndpoint
 from tests.doubles.script import script
+from tests.voice.notes import note
 
 
 def test_it_allows_for_the_session_only_for_the_same_person(yard, agent):
@@ -61,3 +63,18 @@ def test_it_has_a_plan_revised_then_approved(door):
     door.owner.wait_for(lambda message: message.buttons == ["Approve", "Revise"])
     door.owner.press("Approve")
     door.owner.wait_for("Carried out.")
+
+
+def test_it_takes_a_spoken_answer_to_a_question_but_not_to_a_tool(door, doubles, monkeypatch):
+    monkeypatch.setattr(doubles.openai, "transcript", "Yes.")
+    endpoint = {"url": doubles.openai.url, "key": door.key, "private": True}
+    SpeechEndpoint.objects.create(tenant=door.bot.tenant, **endpoint)
+    audio = note("short_speech.ogg").audio
+    door.ask(script({"ask": "Tea?", "options": ["Hot", "Cold"]}, {"shell": "touch x"}), "Tea?")
+    door.owner.send_voice(audio)
+    door.owner.wait_for("🎤")
+    door.owner.wait_for("Allow Bash?")
+    door.owner.send_voice(audio)
+    door.owner.wait_for("🎤")
+    replies = door.bot.sessions.get().approvals.order_by("pk").values_list("state", "reply")
+    assert list(replies) == [("allowed", "Yes."), ("pending", "")]

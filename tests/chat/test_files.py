@@ -3,7 +3,7 @@ import re
 import stat
 from pathlib import Path
 
-from bots.chat.files.sending import named_in
+from bots.chat.files.offering import named_in
 from tests.doubles.script import script
 from tests.harness import wait_until
 
@@ -73,11 +73,12 @@ def test_it_sends_deliverables_and_keeps_other_files_behind_an_owners_tap(yard):
     door = yard.add_bot(shell="auto")
     door.root.mkdir(parents=True)
     (door.root / "README.md").write_text("old")
-    work = {"shell": "echo a,b > report.csv; echo code > app.py; echo new >> README.md"}
-    text = "See `report.csv`, app.py:3, README.md and missing.pdf."
+    work = {"shell": "echo a,b > report.csv; echo code > app.py; echo new >> README.md; >0.txt"}
+    text = "See `report.csv`, 0.txt, app.py:3, README.md and missing.pdf."
     answer = door.ask(script(work, {"text": text}), "See report.csv", door.guest)
     wait_until(lambda: answer.buttons and files(door.guest), "the files to be offered")
     assert answer.buttons == ["Send app.py", "Send README.md"]
+    door.guest.wait_for("0.txt cannot be sent")
     door.guest.press("Send app.py", answer).wait_answer()
     assert {name: file.data for name, file in files(door.guest).items()} == {
         "report.csv": b"a,b\n"

@@ -5,7 +5,7 @@ from access.audit import COMMAND_LINE
 from bots.actions import setup
 from botyard.core.errors import Refused
 from tests.doubles.script import script
-from tests.harness import wait_until
+from tests.harness import GUEST, wait_until
 
 
 def join(door, **options):
@@ -25,6 +25,7 @@ def test_it_answers_only_its_people_when_they_mean_it(door):
     outsider = chat.member(door.telegram.user(id=44, name="Outsider"))
     chat.say("chatter among people")
     chat.say("/status@another_bot")
+    chat.say("/srv/app.py is broken, everyone")
     outsider.say(f"@{door.telegram.username} let me in")
     chat.anonymous().say(f"@{door.telegram.username} who am I")
     chat.wait_for("cannot tell who you are")
@@ -65,10 +66,33 @@ def test_it_gives_a_topic_its_own_session_and_workspace(door):
     assert not (other.root / "here").exists()
     topic.press("Allow")
     topic.wait_for("In the topic.")
+    (other.root / "large.png").write_bytes(bytes(10 * 2**20 + 1))
+    call = {"call": "send_file", "input": {"path": "large.png", "caption": "Look"}}
+    assert door.ask("hey bot " + script(call), "Look", topic).file.kind == "document"
     assert {message.thread_id for message in chat.messages} == {42}
     assert (other.root / "here").exists()
     door.ask("hey bot " + script({"text": "In general."}), "In general.", chat)
     assert door.turns.last().session.workspace == door.workspace
+
+
+def test_it_keeps_and_drops_the_messages_of_each_topic_apart(door):
+    chat, _ = join(door)
+    topic = chat.topic(42)
+    door.ask("/sleep", "Asleep")
+    for place in (chat, topic):
+        door.ask("hey bot, later", "is asleep", place)
+    door.ask("/stop", "Dropped 1 waiting message", topic)
+    door.ask("/status", "Keeping 1 message", chat)
+
+
+def test_it_leaves_nothing_looking_busy_when_a_member_is_revoked(yard):
+    door = yard.add_bot(shell="auto")
+    chat, _ = join(door)
+    steps = script({"shell": "true"}, {"text": "Half an answer", "gate": "revoked-member"})
+    half = door.ask("hey bot " + steps, "Half", chat.member(door.guest))
+    allowlist.revoke(COMMAND_LINE, door.bot.policy.allowlist.get(person__telegram_id=GUEST))
+    assert chat.wait_for("Stopped.").buttons == []
+    wait_until(lambda: half.text == "This text was cut off.", "the half answer to be replaced")
 
 
 @pytest.mark.parametrize("announce", [True, False], ids=["by update", "by error"])

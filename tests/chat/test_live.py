@@ -111,3 +111,14 @@ def test_it_offers_a_closing_list_as_buttons_once(door):
 )
 def test_it_finds_only_lists_that_are_asked_about(answer, expected):
     assert choices.parse(answer) == expected
+
+
+def test_it_starts_no_work_from_a_button_while_asleep(door):
+    answer = door.ask(script({"text": "Which?\n1. Ship\n2. Wait"}), lambda m: m.buttons)
+    door.ask("/sleep", "Asleep")
+    assert "asleep" in door.owner.press("1. Ship", answer).wait_answer()
+    assert door.turns.count() == 1
+
+
+def test_it_says_done_for_an_answer_with_nothing_to_show(door):
+    door.ask(script({"text": "\u200b"}), "Done.")

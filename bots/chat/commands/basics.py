@@ -26,9 +26,11 @@ def stop(visit: Visit, argument: str) -> None:
     if visit.chat.nudges:
         autopilot.command(visit, "off")
     stopped = sum(turns.stop(visit.actor, session) for session in here)
+    if kept := visit.kept.update(state=Incoming.State.DONE):
+        visit.say(f"Dropped {count(kept, 'waiting message')}.", urgent=True)
     if terminal := visit.bot.terminal:
         visit.say(f"The {terminal} can be interrupted only at its keyboard.", urgent=True)
-    elif not stopped:
+    elif not (stopped or kept):
         visit.say("Nothing is running.", urgent=True)
 
 
@@ -44,7 +46,7 @@ def status(visit: Visit, argument: str) -> None:
     if not bot.terminal:
         session = visit.chat.session
         lines.append(_activity(session) if session else "Idle, with no session.")
-    if kept := bot.inbox.filter(state=Incoming.State.WAITING, chat_id=visit.chat.chat_id).count():
+    if kept := visit.kept.count():
         lines.append(f"Keeping {count(kept, 'message')} for later.")
     if bot.problem and visit.is_owner:
         lines.append(bot.problem)

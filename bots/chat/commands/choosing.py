@@ -1,10 +1,14 @@
 """Commands whose argument can be typed, or picked with a button."""
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
+from access.audit import Actor
 from bots import outbox
+from bots.actions.chats import change_chat
 from bots.chat import buttons
 from bots.chat.visit import Visit
+from bots.models import Chat
 from botyard.core.errors import Refused
 
 Handler = Callable[[Visit, str], None]
@@ -46,3 +50,9 @@ def pick(visit: Visit, name: str, argument: str, values: Iterable[str], now: str
     if typed not in known:
         raise Refused(f"Choose one of: {', '.join(known.values())}.")
     return known[typed]
+
+
+def keep(actor: Actor, chat: Chat, **fields: Any) -> None:
+    for name, value in fields.items():
+        setattr(chat, name, value)
+    change_chat(actor, chat, list(fields))

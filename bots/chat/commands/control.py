@@ -19,8 +19,7 @@ RECENT_TURNS = 200
 
 def drop(visit: Visit, argument: str) -> None:
     here = modes.live_sessions(visit.bot).filter(address=visit.chat.address)
-    kept = visit.bot.inbox.filter(chat_id=visit.chat.chat_id, state=Incoming.State.WAITING)
-    dropped = sum(map(turns.drop, here)) + kept.update(state=Incoming.State.DONE)
+    dropped = sum(map(turns.drop, here)) + visit.kept.update(state=Incoming.State.DONE)
     visit.say(f"Dropped {count(dropped, 'waiting message')}." if dropped else "Nothing is queued.")
 
 

@@ -78,7 +78,7 @@ def carry_out(visit: Visit, picker: int, turn_id: int, choice: str) -> str:
     if turn.reverted:
         raise Refused("That message was already reverted.")
     audit.record(visit.actor, visit.bot.tenant_id, "session.reverted", turn.session, label)
-    visit.say(f"{label}…", key=_key(picker))
+    visit.say(f"→ {label}", key=_key(picker))
     if choice == "sum":
         summaries.condense_from(turn, visit.person)
     else:

@@ -8,6 +8,7 @@ from functools import partial
 from access import audit
 from bots.chat import intake, pairings
 from bots.chat.commands import (
+    agents,
     basics,
     control,
     harness,
@@ -93,9 +94,9 @@ SECTIONS: dict[str, list[Command]] = {
         Owners("screenshot", "A picture of the host's screen", shell.screenshot),
     ],
     "Settings": [
-        Owners("model", "Choose the model", tuning.model),
-        Owners("effort", "Choose how hard it thinks", tuning.effort),
-        Owners("agent", "Switch between Claude and Codex", tuning.agent),
+        Owners("model", "Choose the model", agents.model),
+        Owners("effort", "Choose how hard it thinks", agents.effort),
+        Owners("agent", "Switch between Claude and Codex", agents.agent),
         Owners("persona", "Choose a persona", tuning.persona),
         Command("verbose", "How much of the work to show", tuning.verbose),
         Command("voice", "Spoken replies: on, off or auto", tuning.voice),

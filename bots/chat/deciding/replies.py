@@ -32,13 +32,16 @@ def _may_answer(visit: Visit, approval: Approval) -> bool:
     return shown_here and (visit.is_owner or own)
 
 
-def typed(visit: Visit, message: Message, text: str) -> bool:
+def typed(visit: Visit, message: Message, text: str, *, spoken: bool = False) -> bool:
     """Whether the text was taken as an answer, and so is no prompt."""
     # What was typed before a request was made is no answer to it.
     asked = [
         each for each in _pending(visit.bot.pk) if each.created_at <= message.date + CLOCK_SLACK
     ]
     mine = [each for each in asked if _may_answer(visit, each)]
+    if spoken:
+        # Speech can be misheard, so it never decides on a tool.
+        mine = [each for each in mine if each.kind != Approval.Kind.TOOL]
     word = text.strip().rstrip(".!").lower()
     if len(mine) > 1 and word in YES | NO:
         raise Refused("Several requests are waiting. Use the buttons on the one that you mean.")
@@ -63,7 +66,7 @@ def _open(visit: Visit, approval_id: int, kind: str) -> Approval:
     return approval
 
 
-@buttons.on_press("approval", owners_only=True)
+@buttons.on_press("approval", owners_only=True, while_asleep=True)
 def answer_tool(visit: Visit, approval_id: int, choice: str) -> str:
     approval = _open(visit, approval_id, Approval.Kind.TOOL)
     if choice == "show":
@@ -75,7 +78,7 @@ def answer_tool(visit: Visit, approval_id: int, choice: str) -> str:
     return ""
 
 
-@buttons.on_press("plan")
+@buttons.on_press("plan", while_asleep=True)
 def answer_plan(visit: Visit, approval_id: int, choice: str) -> str:
     approval = _open(visit, approval_id, Approval.Kind.PLAN)
     if choice == "approve":
@@ -85,7 +88,7 @@ def answer_plan(visit: Visit, approval_id: int, choice: str) -> str:
     return ""
 
 
-@buttons.on_press("option")
+@buttons.on_press("option", while_asleep=True)
 def answer_question(visit: Visit, approval_id: int, number: int) -> str:
     approval = _open(visit, approval_id, Approval.Kind.QUESTION)
     if not 0 <= number < len(approval.options):
@@ -99,7 +102,7 @@ def answer_question(visit: Visit, approval_id: int, number: int) -> str:
     return ""
 
 
-@buttons.on_press("ticked")
+@buttons.on_press("ticked", while_asleep=True)
 def finish_question(visit: Visit, approval_id: int) -> str:
     approval = _open(visit, approval_id, Approval.Kind.QUESTION)
     if not approval.ticked:

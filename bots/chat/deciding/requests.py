@@ -42,8 +42,11 @@ def show(approval: Approval, **kwargs: Any) -> None:
         outcome = OUTCOMES[approval.state].format(who=approval.decided_by)
         if approval.kind == Approval.Kind.QUESTION and approval.state == Approval.State.ALLOWED:
             outcome = f"→ {one_line(approval.reply, 100)}"
+        elif approval.kind == Approval.Kind.PLAN and approval.reply:
+            outcome = f"To change: {one_line(approval.reply, 100)}"
         for address in outbox.addresses_of(bot.pk, key_of(approval)):
-            outbox.say(bot.pk, address, *_text(approval), "\n", outcome, key=key_of(approval))
+            parts = _text(approval, address)
+            outbox.say(bot.pk, address, *parts, "\n", outcome, key=key_of(approval))
         return
     here, places = Address.parse(approval.session.address), _places(bot, approval)
     if approval.kind == Approval.Kind.PLAN:
@@ -58,7 +61,7 @@ def show(approval: Approval, **kwargs: Any) -> None:
 
 
 def put(bot_id: int, address: Address, approval: Approval) -> None:
-    parts = _text(approval)
+    parts = _text(approval, address)
     if approval.grant:
         whose = "this person's" if address != Address.parse(approval.session.address) else "your"
         parts.append(italic(f"\nFor this session means every use of it in {whose} turns."))
@@ -87,22 +90,21 @@ def _places(bot: Bot, approval: Approval) -> list[Address]:
     return in_private
 
 
-def _text(approval: Approval) -> list[Part]:
+def _text(approval: Approval, address: Address) -> list[Part]:
+    pending = approval.state == Approval.State.PENDING
     if approval.kind == Approval.Kind.PLAN:
-        return [bold("Go ahead with this plan?"), "\nOr write what to change."]
+        return [bold("Go ahead with this plan?"), "\nOr write what to change." if pending else ""]
     if approval.kind == Approval.Kind.QUESTION:
         notes = [f"\n• {label}: {note}" for label, note in approval.options if note]
         return [
             bold(clip(approval.summary, 700)),
             clip("".join(notes), 900),
-            "\nOr type an answer.",
+            "\nOr type an answer." if pending else "",
         ]
     detail, asker = whole_detail(approval), approval.turn.person if approval.turn else None
     name = clip(approval.tool.rpartition("__")[2], 60)
-    parts: list[Part] = [
-        bold(f"Allow {name}?"),
-        f" For {clip(asker.name, 60)}\n" if asker else "\n",
-    ]
+    whose = asker.name if asker and asker.telegram_id != address.chat_id else ""
+    parts: list[Part] = [bold(f"Allow {name}?"), f" For {clip(whose, 60)}\n" if whose else "\n"]
     parts.append(pre(detail[:SHOWN], "diff" if detail.startswith("--- ") else ""))
     if len(detail) > SHOWN:
         parts.append(bold(f"\nNot shown: {count(len(detail) - SHOWN, 'more character')}."))

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO
@@ -10,141 +9,13 @@ from typing import Any, BinaryIO
 from django.conf import settings
 
 from bots import outbox
-from bots.chat import buttons, errands
+from bots.chat import errands
 from bots.chat.errands import Runner
-from bots.chat.visit import Visit
 from botyard.core.db import db_patiently
 from botyard.core.errors import Refused
 from sessions import extensions
-from sessions.actions.errands import send_errand
 from sessions.confinement.files import FileRefused, open_inside
-from sessions.confinement.snapshots import SnapshotError
-from sessions.models import Session, Turn
-from sessions.runtime.history import snapshots_of
-
-DELIVERABLES = frozenset(
-    [
-        ".pdf",
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".gif",
-        ".webp",
-        ".svg",
-        ".csv",
-        ".tsv",
-        ".xlsx",
-        ".ods",
-        ".docx",
-        ".odt",
-        ".pptx",
-        ".epub",
-        ".md",
-        ".txt",
-        ".zip",
-        ".gz",
-        ".tgz",
-        ".mp3",
-        ".wav",
-        ".ogg",
-        ".mp4",
-        ".mov",
-    ]
-)
-MAX_NAMED = 30
-MAX_OFFERED = 5
-_WORD = re.compile(r"[^\s`'\"()<>\[\]*,;|]{3,300}")
-_FILE = re.compile(r"([^:#]*[^:#/]\.[A-Za-z][A-Za-z0-9]{0,9})(?:[:#][\w:-]*)?[.!?]*")
-_SPACED = re.compile(r"`([^`\n]{1,200}\.[A-Za-z0-9]{1,10})`")
-
-
-def named_in(answer: str) -> list[str]:
-    """Whatever looks like a file's name. Only the session's node can tell which exist."""
-    ends = answer if len(answer) <= 20_000 else f"{answer[:10_000]} {answer[-10_000:]}"
-    words = (match[1] for word in _WORD.findall(ends) if (match := _FILE.fullmatch(word)))
-    return list(dict.fromkeys([*_SPACED.findall(ends), *words]))[:MAX_NAMED]
-
-
-def offer(turn: Turn, names: list[str], key: str) -> None:
-    if names:
-        send_errand(turn.session, "offer files", turn_id=turn.pk, names=names, key=key)
-
-
-@extensions.errand("offer files", command=False)
-async def offer_files(runner: Runner, turn_id: int, names: list[str], key: str) -> None:
-    """Send the deliverables that the turn made, and put the other files behind buttons."""
-    session = runner.session
-    found = await asyncio.to_thread(_existing, session, names)
-    await runner.history.settled()
-    turn = await db_patiently(Turn.objects.get, pk=turn_id)
-    made = [path for path in found if path.suffix.lower() in DELIVERABLES]
-    made = (await _created(session, turn, made))[:MAX_OFFERED]
-    already = turn.extras.get("sent", [])
-    for path in made:
-        if str(path) not in already:
-            await _send(runner, path)
-    others = [str(path) for path in found if path not in made and str(path) not in already]
-    if others:
-        await db_patiently(_add_buttons, turn, others[:MAX_OFFERED], key)
-
-
-def _existing(session: Session, names: list[str]) -> dict[Path, None]:
-    found: dict[Path, None] = {}
-    for name in names:
-        try:
-            with _open(session, path := _resolve(session, name), anywhere=True):
-                found[path] = None
-        except Refused:
-            continue
-    return found
-
-
-async def _created(session: Session, turn: Turn, paths: list[Path]) -> list[Path]:
-    """New during the turn. Snapshots leave out ignored files, so times decide, less the edited."""
-    root = session.workspace.root
-    inside = [path for path in paths if path.is_relative_to(root)]
-    if not (inside and turn.tools_ran and turn.started_at):
-        return []
-    edited = set()
-    if turn.files_before and turn.files_after:
-        try:
-            changes = await snapshots_of(session.workspace).changed(
-                turn.files_before, turn.files_after
-            )
-        except SnapshotError:
-            return []
-        edited = {root / path for status, path in changes if status != "A"}
-    since = turn.started_at.timestamp()
-    fresh = await asyncio.to_thread(lambda: [p for p in inside if p.lstat().st_ctime >= since])
-    return [path for path in fresh if path not in edited]
-
-
-def _add_buttons(turn: Turn, paths: list[str], key: str) -> None:
-    turn.extras["files"] = paths
-    turn.save(update_fields=["extras"])
-    root, to = turn.session.workspace.root, errands.destination(turn.session)
-    shown = [path.removeprefix(f"{root}/") for path in paths]
-    rows = [
-        [outbox.button(f"Send {name[-50:]}", "file", turn.pk, n)] for n, name in enumerate(shown)
-    ]
-    if key:
-        outbox.add_buttons(*to, key, rows)
-    else:
-        outbox.say(*to, "The answer names these files.", buttons=rows, silent=True)
-
-
-@buttons.on_press("file", owners_only=True)
-def send_named(visit: Visit, turn_id: int, number: int) -> str:
-    turn = buttons.turn_of(visit, turn_id)
-    if not 0 <= number < len(paths := turn.extras.get("files", [])):
-        return buttons.STALE
-    send_errand(turn.session, "send file", path=paths[number])
-    return "Sending."
-
-
-@extensions.errand("send file", command=False)
-async def send_tapped(runner: Runner, path: str) -> None:
-    await _send(runner, Path(path), anywhere=True)
+from sessions.models import Session
 
 
 @extensions.tool(
@@ -157,13 +28,13 @@ async def send_tapped(runner: Runner, path: str) -> None:
 )
 async def send_file(runner: Runner, arguments: Mapping[str, Any]) -> str:
     session, caption = runner.session, str(arguments.get("caption") or "")
-    path = await asyncio.to_thread(_resolve, session, str(arguments.get("path", "")))
+    path = await asyncio.to_thread(resolve, session, str(arguments.get("path", "")))
     outside = not (session.workspace.sandboxed or path.is_relative_to(session.workspace.root))
     if outside:
         decision = await runner.overseer.request(tool="send_file", summary=str(path))
         if not decision.allowed:
             raise Refused(decision.message)
-    await _send(runner, path, caption, anywhere=outside)
+    await send(runner, path, caption, anywhere=outside)
     if runner.recorder:
         turn = runner.recorder.turn
         turn.extras["sent"] = [*turn.extras.get("sent", []), str(path)]
@@ -171,18 +42,23 @@ async def send_file(runner: Runner, arguments: Mapping[str, Any]) -> str:
     return "Sent."
 
 
-async def _send(runner: Runner, path: Path, caption: str = "", *, anywhere: bool = False) -> None:
-    data = await asyncio.to_thread(read, runner.session, path, anywhere=anywhere)
+async def send(runner: Runner, path: Path, caption: str = "", *, anywhere: bool = False) -> None:
+
+    data = await asyncio.to_thread(_read, runner.session, path, anywhere=anywhere)
     await errands.send_file(runner, path.name, data, caption)
 
 
-def read(session: Session, name: str | Path, *, anywhere: bool = False) -> bytes:
+def read(session: Session, name: str | Path) -> bytes:
+    return _read(session, resolve(session, name), anywhere=False)
+
+
+def _read(session: Session, path: Path, *, anywhere: bool) -> bytes:
     """Reads one byte past what can be sent, so that too large a file is noticed."""
-    with _open(session, _resolve(session, name), anywhere=anywhere) as file:
+    with open_resolved(session, path, anywhere=anywhere) as file:
         return file.read(outbox.MAX_UPLOAD + 1)
 
 
-def _resolve(session: Session, name: str | Path) -> Path:
+def resolve(session: Session, name: str | Path) -> Path:
     """On the host links are followed now, so that whoever approves sees the real file."""
     path = PurePath(session.workspace.root, session.cwd, name)
     if "\0" in str(path):
@@ -190,11 +66,13 @@ def _resolve(session: Session, name: str | Path) -> Path:
     return Path(os.path.normpath(path) if session.workspace.sandboxed else os.path.realpath(path))
 
 
-def _open(session: Session, path: Path, *, anywhere: bool) -> BinaryIO:
+def open_resolved(session: Session, path: Path, *, anywhere: bool) -> BinaryIO:
     """`anywhere` counts only for a host workspace, and never reaches Botyard's own data."""
     root = session.workspace.root
     try:
         if anywhere and not session.workspace.sandboxed and not path.is_relative_to(root):
+            if resolve(session, path) != path:
+                raise Refused(f"{path} has become a link to another file, so it was not sent.")
             return open_inside(Path("/"), path, (settings.HOME, settings.DATA_DIR))
         return open_inside(root, path)
     except FileRefused as refusal:

@@ -1,11 +1,14 @@
 """Puts what an agent says, and how its turn ended, in the outbox."""
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any, Unpack
+
+from django.utils import timezone
 
 from bots import outbox
 from bots.chat import buttons, conversation
-from bots.chat.files import sending
+from bots.chat.files import offering
 from bots.chat.live import choices
 from bots.chat.visit import Visit
 from bots.models import Chat
@@ -14,6 +17,8 @@ from bots.telegram.rendering import render
 from bots.voice import replies
 from sessions.models import Step, Turn
 
+# After this long, whoever asked needs their phone to ring.
+LOOKED_AWAY = timedelta(minutes=1)
 CONTINUE = (
     "Your last turn was cut off before it finished. Check what was already done, "
     "repeat none of it, and carry on."
@@ -36,7 +41,10 @@ def show_ending(chat: Chat, turn: Turn, steps: Sequence[Step]) -> None:
     texts = [step for step in steps if step.kind == Step.Kind.TEXT]
     show_asides(chat, turn, texts[:-1])
     if turn.state == Turn.State.DONE:
-        _show_answer(chat, turn, texts[-1] if texts else None)
+        if texts and _visible(texts[-1].text):
+            _show_answer(chat, turn, texts[-1])
+        else:
+            _round_off(chat, turn)
         return
     for last in texts[-1:]:
         last.text += " […]"
@@ -49,20 +57,41 @@ def show_ending(chat: Chat, turn: Turn, steps: Sequence[Step]) -> None:
         outbox.say(*to, turn.notice, reply_to=turn.extras.get("reply_to"))
 
 
-def _show_answer(chat: Chat, turn: Turn, step: Step | None) -> None:
-    if step is None:
-        # Either there was no text, or the end was slow and the text went ahead as an aside.
-        if said := turn.steps.filter(kind=Step.Kind.TEXT).last():
-            sending.offer(turn, sending.named_in(said.text), key="")
-        elif not turn.autonomous:
-            done = "Compacted the conversation." if turn.mode == Turn.Mode.COMPACT else "Done."
-            outbox.say(chat.bot_id, chat.address, done)
-        return
-    options, files, key = choices.offered(turn, step.text), sending.named_in(step.text), ""
+def conclude_streams(chat: Chat, turn: Turn) -> None:
+    """In a group, half a text that was never finished would otherwise pass for an answer."""
+    if not chat.address.private and (turn.state != Turn.State.DONE or turn.attempts > 1):
+        streams = outbox.previews(chat.bot_id).filter(key__startswith=f"text:{turn.pk}.")
+        outbox.conclude(streams, "This text was cut off.")
+
+
+def _show_answer(chat: Chat, turn: Turn, step: Step) -> None:
+    options, files, key = choices.offered(turn, step.text), offering.named_in(step.text), ""
     streamed = not chat.address.private
     if not replies.speak_instead(chat, turn, step.text, also_written=bool(options or streamed)):
         key = _send(chat, turn, step, name_last=bool(files), buttons=options)
-    sending.offer(turn, files, key)
+    offering.offer(turn, files, key)
+
+
+def _round_off(chat: Chat, turn: Turn) -> None:
+    """Either there was no text, or the last one went ahead of the end, as a silent aside."""
+    to = (chat.bot_id, chat.address)
+    said = turn.steps.filter(kind=Step.Kind.TEXT).last()
+    if not (said and _visible(said.text)):
+        if not turn.autonomous:
+            compacted = turn.mode == Turn.Mode.COMPACT
+            outbox.say(*to, "Compacted the conversation." if compacted else "Done.")
+        return
+    replies.speak_instead(chat, turn, said.text, also_written=True)
+    if options := choices.offered(turn, said.text):
+        outbox.say(*to, "Which one?", buttons=options)
+    elif turn.started_at and timezone.now() - turn.started_at > LOOKED_AWAY:
+        outbox.say(*to, "Done.")
+    offering.offer(turn, offering.named_in(said.text), key="")
+
+
+def _visible(text: str) -> bool:
+    """Zero-width characters or bare markup make no message."""
+    return any(map(str.isalnum, text)) or bool(render(text))
 
 
 def _send(

@@ -19,7 +19,13 @@ MARKS: dict[str, str] = {Step.State.RUNNING: "⏳", Step.State.DONE: "✓", Step
 
 
 def show(chat: Chat, turn: Turn) -> None:
-    if chat.verbose == QUIET or not turn.tools_ran:
+    if not turn.tools_ran:
+        return
+    if chat.verbose == QUIET or turn.quiet:
+        # It may have been shown before the chat or the turn was silenced.
+        if turn.state != Turn.State.RUNNING:
+            shown = outbox.previews(chat.bot_id).filter(key=_key(turn))
+            outbox.conclude(shown, f"{turn.get_state_display()}.")
         return
     steps = turn.steps.exclude(kind=Step.Kind.TEXT).defer("detail")
     most = SIZES[chat.verbose][0]
@@ -36,12 +42,16 @@ def show(chat: Chat, turn: Turn) -> None:
         chat.bot_id,
         chat.address,
         chunks,
-        key=f"board:{turn.pk}",
+        key=_key(turn),
         preview=running,
         unhurried=True,
         silent=True,
         buttons=[[outbox.button("Stop", "stop", turn.pk)]] if running else [],
     )
+
+
+def _key(turn: Turn) -> str:
+    return f"board:{turn.pk}"
 
 
 def _parts(
@@ -83,7 +93,7 @@ def _footer(turn: Turn) -> str:
     return " · ".join(facts)
 
 
-@buttons.on_press("stop")
+@buttons.on_press("stop", while_asleep=True)
 def stop(visit: Visit, turn_id: int) -> str:
     here = Turn.objects.filter(session__bot=visit.bot, session__address=visit.chat.address)
     turn = here.filter(pk=turn_id, state=Turn.State.RUNNING).first()

@@ -8,7 +8,6 @@ from django.dispatch import receiver
 from bots import outbox
 from bots.chat import conversation, summaries
 from bots.chat.live import answers, autopilot, board
-from bots.models import Outgoing
 from bots.telegram.address import Address
 from sessions.models import Session, Step, Turn
 from sessions.signals import session_noticed, session_pulsed, turn_ended, turn_progressed
@@ -28,10 +27,12 @@ def show_end(turn: Turn, steps: Sequence[Step], **kwargs: Any) -> None:
         return
     if "summary" in turn.extras:
         summaries.conclude(chat, turn)
-    elif not turn.quiet:
-        board.show(chat, turn)
+        return
+    board.show(chat, turn)
+    if not turn.quiet:
         answers.show_ending(chat, turn, steps)
-        autopilot.carry_on(chat, turn)
+    answers.conclude_streams(chat, turn)
+    autopilot.carry_on(chat, turn)
 
 
 @receiver(session_noticed)
@@ -45,8 +46,7 @@ def show_pulse(session: Session, key: str, text: str, **kwargs: Any) -> None:
     if not session.bot_id:
         return
     address, prefix = Address.parse(session.address), f"pulse:{session.pk}:"
-    lines = Outgoing.objects.filter(bot=session.bot_id, key__startswith=prefix, final=False)
-    for old in lines.exclude(key=prefix + key).values_list("key", flat=True):
-        outbox.say(session.bot_id, address, "Idle.", key=old, unhurried=True)
+    lines = outbox.previews(session.bot_id).filter(key__startswith=prefix)
+    outbox.conclude(lines.exclude(key=prefix + key), "Idle.")
     if key:
         outbox.say(session.bot_id, address, text, key=prefix + key, preview=True, silent=True)

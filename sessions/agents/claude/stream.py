@@ -1,5 +1,6 @@
 """Turning the CLI's output into events."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -15,6 +16,8 @@ TODO_STATES: dict[str, Literal["pending", "active", "done"]] = {
     "in_progress": "active",
     "completed": "done",
 }
+# The CLI's own words around a result, which tell a person nothing.
+_FILLER = re.compile(r"\A(PreToolUse:\S+ hook error: |\(\w+ completed with no output\)\Z)")
 # What the CLI makes of a failure that has no HTTP status.
 FAULTS = {
     "authentication_failed": Fault.BAD_KEY,
@@ -136,7 +139,7 @@ class Stream:
                 arguments = block["input"] if isinstance(block["input"], dict) else {}
                 self._emit(describe(call, name, arguments, self._root, parent))
             case {"type": "tool_result", "tool_use_id": call} if call in self._calls:
-                output = _text_of(block.get("content") or "")
+                output = _FILLER.sub("", _text_of(block.get("content") or ""))
                 self._emit(events.ToolResult(call, output, bool(block.get("is_error"))))
             case {"type": "tool_result", "tool_use_id": call}:
                 self._track_todos(frame.get("tool_use_result"), self._todo_calls.pop(call, {}))
