@@ -11,7 +11,7 @@ from botyard.remote.shapes import MAX_FILE
 
 MAX_BODY = 2**20
 
-Scope = dict[str, Any]
+Scope = Any
 Channel = Callable[..., Awaitable[Any]]
 
 

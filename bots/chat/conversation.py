@@ -40,9 +40,13 @@ def _chat_for(session: Session) -> Chat | None:
     return _chat_at.first(session.bot_id or 0, *Address.parse(session.address))
 
 
-def workspace_of(bot: Bot, chat: Chat) -> Workspace:
+def _refuse_for_a_terminal(bot: Bot) -> None:
     if bot.terminal:
         raise Refused(f"This bot reaches the {bot.terminal}. Do that there, or ask in a message.")
+
+
+def workspace_of(bot: Bot, chat: Chat) -> Workspace:
+    _refuse_for_a_terminal(bot)
     if not bot.workspace:
         raise Refused("This bot is not connected to a workspace. Connect it in the admin.")
     return chat.workspace or bot.workspace
@@ -70,6 +74,7 @@ def current(bot: Bot, chat: Chat) -> Session:
 
 def started(visit: Visit) -> Session:
     """The current session, for commands that mean nothing before its first turn."""
+    _refuse_for_a_terminal(visit.bot)
     session = visit.chat.session
     if session is None or not session.turns.exists():
         raise Refused("This session has no turns yet. Send a message first, or /resume another.")

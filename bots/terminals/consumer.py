@@ -58,12 +58,14 @@ class TerminalConsumer(AsyncWebsocketConsumer):
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         assert self._terminal
-        await auth.bucket(self._terminal.token_id).wait()
         try:
             request = wire.Request.model_validate_json(text_data or "")
         except ValidationError:
             await self.close(POLICY_VIOLATION, "That is not a request that this server knows.")
             return
+        # A backlog is acknowledged in a burst, which must not hold up the replies to it.
+        if not isinstance(request.call, wire.Acknowledge):
+            await auth.bucket(self._terminal.token_id).wait()
         answer = wire.Answer(id=request.id)
         try:
             answer.result = await db(calls.perform, self._terminal, request.call)

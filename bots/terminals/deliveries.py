@@ -34,7 +34,8 @@ def held_by(terminal: Terminal) -> QuerySet[Bot]:
 
 def state(terminal: Terminal, sent: Collection[str]) -> State:
     """All that waits, with the content of whatever is not among `sent`."""
-    waiting, new = [], []
+    waiting: list[str] = []
+    new: list[Delivery] = []
     for source in _sources(terminal, held_by(terminal).filter(mode=Bot.Mode.AWAKE)):
         ids = [source.id_of(pk) for pk in source.rows.values_list("pk", flat=True)]
         waiting += ids

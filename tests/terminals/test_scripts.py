@@ -70,9 +70,11 @@ def test_it_checks_the_token_the_right_and_the_tenant_of_every_endpoint(yard, do
         "workspace": "x",
         "ids": [],
     }
+    powerless = token_for(door)
+    door.bot.tenant.api_tokens.update(rights=[])
     clients = {
         401: api(yard, "yard_wrong"),
-        403: api(yard, token_for(door, "no such right")),
+        403: api(yard, powerless),
         404: api(yard, token_for(rival)),
     }
     for path, methods in document["paths"].items():

@@ -66,7 +66,8 @@ def test_it_talks_through_every_tool(yard, door, open_terminal, tmp_path):
         "/status": "Connected to terminal laptop",
         "/new": "keeps its own session",
         "/stop": "only at its keyboard",
-        "/compact": "This bot reaches the terminal",
+        "/plan": "This bot reaches the terminal",
+        "/compact": "Do that there",
     }.items():
         door.owner.say(command)
         door.owner.wait_for(answer)
@@ -185,7 +186,7 @@ def test_it_reconnects_after_a_crash_and_falls_back_while_it_is_away(new_yard, o
     door.owner.wait_for("stands in")
     door.owner.wait_for("The workspace answers.")
     terminal.process.resume()
-    door.owner.wait_for("is back")
+    door.owner.wait_for("is back.")
     door.owner.say("after")
     terminal.pushed("after")
     assert terminal.read() == ["after"]
