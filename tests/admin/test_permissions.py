@@ -146,7 +146,8 @@ def test_it_makes_no_more_queries_for_more_rows(cast, as_user):
     client = as_user(cast.operator)
     urls = [admin_url(each) for model, _ in admins() for each in (model, cast.acme[model])]
     urls.append("/admin/")
-    client.get(admin_url(cast.acme[Session]))  # The first reading is also audited.
+    for url in urls:
+        client.get(url)  # A first visit also fills caches, and audits a reading.
 
     def queries(url):
         with CaptureQueriesContext(connection) as captured:

@@ -5,14 +5,15 @@ import time
 from datetime import timedelta
 
 import httpx
+import psutil
 from django.contrib import admin
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
 import botyard.urls  # noqa: F401 (fills the admin's registry)
+from access.actions import signin
 from access.admin.display import admin_url
 from access.admin.menu import pages
 from access.models import Tenant
@@ -37,7 +38,7 @@ def main():
         node = yard.start()
         with httpx.Client(base_url=node.url, cookies=sign_in(), trust_env=False) as browser:
             for url in urls(samples):
-                time_page(browser, url)
+                time_page(browser, url, psutil.Process(node.process.pid))
 
 
 @transaction.atomic
@@ -58,8 +59,7 @@ def add_sessions():
 
 def sign_in():
     client = Client()
-    operator = User.objects.create_superuser("operator")
-    client.force_login(operator, "django.contrib.auth.backends.ModelBackend")
+    client.force_login(signin.account(None), "django.contrib.auth.backends.ModelBackend")
     return {name: cookie.value for name, cookie in client.cookies.items()}
 
 
@@ -76,10 +76,13 @@ def urls(samples):
             yield admin_url(model, "add")
 
 
-def time_page(browser, url):
-    times = []
+def time_page(browser, url, process):
+    status = browser.get(url).status_code
+    times, used = [], sum(process.cpu_times()[:2])
     for _ in range(5):
         began = time.perf_counter()
-        browser.get(url).raise_for_status()
+        browser.get(url)
         times.append((time.perf_counter() - began) * 1000)
-    rig.report(url, f"{statistics.median(times):.0f} ms", "300 ms")
+    cpu = (sum(process.cpu_times()[:2]) - used) * 1000 / len(times)
+    timing = f"{statistics.median(times):.0f} ms, {cpu:.0f} ms of CPU"
+    rig.report(url, timing if status == 200 else f"FAILED with HTTP {status}", "300 ms")
