@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from botyard.core.errors import Refused
 from sessions.models import Session
 
 if TYPE_CHECKING:
@@ -26,9 +27,10 @@ class ToolSpec:
 @dataclass(frozen=True, slots=True)
 class ErrandSpec:
     work: Callable[..., Awaitable[None]]
-    ordered: bool
-    stoppable: bool
-    command: str
+    ordered: bool = False
+    urgent: bool = False
+    stoppable: bool = False
+    command: str = ""
 
 
 errands: dict[str, ErrandSpec] = {}
@@ -37,16 +39,22 @@ instructors: list[Instructor] = []
 
 
 def errand(
-    name: str, *, ordered: bool = False, stoppable: bool = False, command: bool = True
+    name: str,
+    *,
+    ordered: bool = False,
+    urgent: bool = False,
+    stoppable: bool = False,
+    command: bool = True,
 ) -> Callable[[ErrandWork], ErrandWork]:
     """Register `async def work(runner, **arguments)`. `Refused` is shown in the chat.
 
-    No turn starts until an `ordered` one is done. A stop cancels a `stoppable` one. If a restart
-    cuts off one that carries out the `command` of the same name, the chat is told.
+    Until an `ordered` one is done no turn starts, nor any later errand that is not `urgent`.
+    A stop cancels a `stoppable` one. If a restart cuts off one that carries out the `command` of
+    the same name, the chat is told.
     """
 
     def register(work: ErrandWork) -> ErrandWork:
-        errands[name] = ErrandSpec(work, ordered, stoppable, f"/{name}" if command else "")
+        errands[name] = ErrandSpec(work, ordered, urgent, stoppable, f"/{name}" if command else "")
         return work
 
     return register
@@ -68,6 +76,15 @@ def instructor(function: Instructor) -> Instructor:
     """Add to the system prompt. It is asked each time an agent starts."""
     instructors.append(function)
     return function
+
+
+def errand_named(name: str) -> ErrandSpec:
+    """An errand's row can outlive the version of Botyard that knew its name."""
+    return errands.get(name) or ErrandSpec(_unknown)
+
+
+async def _unknown(runner: "SessionRunner", **arguments: Any) -> None:
+    raise Refused("Botyard was updated before it got to your command. Send it again.")
 
 
 def stoppable() -> list[str]:

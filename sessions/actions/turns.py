@@ -88,9 +88,9 @@ def stop(
 
 
 def _stop_errands(session: Session) -> bool:
-    if found := session.errands.filter(name__in=extensions.stoppable()).exists():
-        send_errand(session, "stop")
-    return found
+    if last := session.errands.filter(name__in=extensions.stoppable()).last():
+        send_errand(session, "stop", up_to=last.pk)
+    return last is not None
 
 
 def _lock(session: Session) -> None:

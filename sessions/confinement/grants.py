@@ -26,6 +26,8 @@ class Upstream:
     """The API's root, without /v1."""
     key: str | None = field(repr=False)
     """None passes on the agent's own login."""
+    online: bool = True
+    """Whether a call may have the provider reach the network, out of the egress guard's sight."""
 
 
 class Grant:

@@ -12,12 +12,13 @@ away before the final counts:
 
 import asyncio
 import contextlib
+import json
 import logging
 
 import aiohttp
 from aiohttp import web
 
-from sessions.confinement import wire
+from sessions.confinement import reach, wire
 from sessions.confinement.grants import Grant
 from sessions.confinement.metering import CallRefused, Tab, Tokens
 from sessions.confinement.usage import UsageReader, json_object
@@ -52,6 +53,8 @@ class Call:
             try:
                 body = await self._request.read()
                 self.waiting = False
+                if body and not self._grant.upstream.online:
+                    body = _kept_offline(body)
                 if wire.is_billable(
                     self._grant.upstream.provider, self._request.method, self._path
                 ):
@@ -160,6 +163,17 @@ class Call:
         """Drop the caller's connection, so that half a reply cannot pass for a whole one."""
         if self._request.transport is not None:
             self._request.transport.close()
+
+
+def _kept_offline(body: bytes) -> bytes:
+    asked = json_object(body)
+    if what := reach.asked_for(asked):
+        raise CallRefused(
+            f"This call asks the model's provider for {what}, and the workspace's network is "
+            "restricted. Do without it, or make the network public in the admin."
+        )
+    # Written anew, or a key given twice could mean one thing here and another there.
+    return json.dumps(asked, separators=(",", ":")).encode()
 
 
 async def _failure(

@@ -14,10 +14,14 @@ from sessions.models import Session, Workspace
 from sessions.models.workspaces import PROVIDERS
 from sessions.runtime import store
 
+# What limits an agent's reach. No agent goes on running under values that were replaced.
+TERMS = ("path", "confinement", "shell", "egress", "domains", "mounts", "variables")
+
 
 @dataclass(frozen=True, slots=True)
 class Blueprint:
     session: Session
+    fingerprint: tuple[object, ...]
     upstream: Upstream
     instructions: str
     tools: tuple[extensions.ToolSpec, ...]
@@ -31,6 +35,7 @@ def draw(session_id: int) -> Blueprint:
     parts += [session.workspace.prompt, session.instructions]
     return Blueprint(
         session=session,
+        fingerprint=fingerprint(session),
         upstream=_upstream(session),
         instructions="\n\n".join(filter(None, parts)),
         tools=tuple(tool for tool in extensions.tools if tool.offered(session)),
@@ -42,6 +47,19 @@ def fingerprint(session: Session) -> tuple[object, ...]:
     """When this changes, the running agent is out of date."""
     chosen = (session.agent, session.model, session.effort, session.instructions, session.cwd)
     return (session.workspace.updated_at, *chosen)
+
+
+@transaction.atomic
+def still_allowed(plan: Blueprint) -> bool:
+    """Whether the workspace's terms and key are those that the plan was drawn with."""
+    session = store.lock(plan.session.pk)
+    then, now = plan.session.workspace, session.workspace
+    if any(getattr(then, name) != getattr(now, name) for name in TERMS):
+        return False
+    try:
+        return _upstream(session) == plan.upstream
+    except Refused:
+        return False
 
 
 def place_of(session: Session) -> Place:
@@ -64,10 +82,11 @@ def hidden_from(workspace: Workspace) -> tuple[Path, ...]:
 
 def _upstream(session: Session) -> Upstream:
     workspace, provider = session.workspace, PROVIDERS[session.agent]
+    online = workspace.egress == Workspace.Egress.PUBLIC
     if workspace.own_login:
-        return Upstream(provider, settings.MODEL_URLS[provider], None)
+        return Upstream(provider, settings.MODEL_URLS[provider], None, online)
     if credential := workspace.credential_for(session.agent):
-        return Upstream(provider, credential.api_url, credential.key)
+        return Upstream(provider, credential.api_url, credential.key, online)
     raise Refused(
         f"There is no API key for {session.get_agent_display()} yet. Add one in the admin, "
         "under Credentials, then send your message again."

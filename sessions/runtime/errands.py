@@ -1,5 +1,7 @@
 """Running a session's errands, beside whatever turn is in progress."""
 
+import asyncio
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from django.db import transaction
@@ -18,41 +20,58 @@ if TYPE_CHECKING:
 class Errands:
     def __init__(self, runner: "SessionRunner") -> None:
         self._runner = runner
-        self._ordered, self._stoppable, self._others = Tasks(), Tasks(), Tasks()
+        self._tasks = Tasks()
+        self._stoppable: dict[int, asyncio.Task[None]] = {}
+        self._taking, self._line = asyncio.Lock(), asyncio.Lock()
+        self._taken: set[int] = set()
+        self._open = True
 
     def __bool__(self) -> bool:
-        return bool(self._ordered or self._stoppable or self._others)
+        return bool(self._tasks)
 
     def look(self) -> None:
-        self._ordered.spawn(self._start_waiting())
+        if self._open:
+            self._tasks.spawn(self._start_waiting())
 
-    async def settled(self) -> None:
-        """Wait for those that the next turn must come after."""
-        await self._ordered.wait()
-
-    async def finished(self) -> None:
-        for tasks in (self._ordered, self._stoppable, self._others):
-            await tasks.wait()
-
-    async def stop(self) -> None:
-        await self._stoppable.close()
-        await db_patiently(_forget_stopped, self._runner.session.pk)
+    async def finish(self) -> None:
+        """Wait for those in hand. Later ones are left for whoever hosts the session next."""
+        await self._tasks.wait()
+        self._open = False
 
     async def close(self) -> None:
-        for tasks in (self._ordered, self._stoppable, self._others):
-            await tasks.close()
+        self._open = False
+        await self._tasks.close()
+
+    async def stop(self, up_to: int) -> None:
+        stopped = {pk: task for pk, task in self._stoppable.items() if pk <= up_to}
+        for task in stopped.values():
+            task.cancel()
+        await asyncio.gather(*stopped.values(), return_exceptions=True)
+        await db_patiently(Errand.objects.filter(pk__in=list(stopped)).delete)
 
     async def _start_waiting(self) -> None:
-        for errand in await db_patiently(_take, self._runner.session.pk):
-            spec = extensions.errands[errand.name]
-            if spec.ordered:
-                await self._perform(spec, errand)
-            else:
-                (self._stoppable if spec.stoppable else self._others).spawn(
-                    self._perform(spec, errand)
-                )
+        async with self._taking:
+            for errand in await db_patiently(_take, self._runner.session.pk):
+                if errand.pk not in self._taken:
+                    self._taken.add(errand.pk)
+                    self._start(errand)
+
+    def _start(self, errand: Errand) -> None:
+        spec = extensions.errand_named(errand.name)
+        task = self._tasks.spawn(self._perform(spec, errand))
+        if spec.stoppable:
+            self._stoppable[errand.pk] = task
+            task.add_done_callback(lambda _: self._stoppable.pop(errand.pk))
 
     async def _perform(self, spec: extensions.ErrandSpec, errand: Errand) -> None:
+        async with nullcontext() if spec.urgent else self._line:
+            if spec.ordered:
+                await self._work(spec, errand)
+                self._runner.wake()
+                return
+        await self._work(spec, errand)
+
+    async def _work(self, spec: extensions.ErrandSpec, errand: Errand) -> None:
         try:
             await spec.work(self._runner, **errand.arguments)
         except LeaseLost:
@@ -65,23 +84,18 @@ class Errands:
 
 @transaction.atomic
 def _take(session_id: int) -> list[Errand]:
-    waiting = store.lock(session_id).errands.filter(started=False)
-    if errands := list(waiting.order_by("pk")):
-        waiting.filter(pk__in=[errand.pk for errand in errands]).update(started=True)
+    """Started ones are included: a commit that seemed to fail may have marked them."""
+    errands = list(store.lock(session_id).errands.order_by("pk"))
+    if fresh := [errand.pk for errand in errands if not errand.started]:
+        Errand.objects.filter(pk__in=fresh).update(started=True)
     return errands
 
 
-def _forget_stopped(session_id: int) -> None:
-    Errand.objects.filter(
-        session=session_id, started=True, name__in=extensions.stoppable()
-    ).delete()
-
-
-@extensions.errand("kill", ordered=True, command=False)
+@extensions.errand("kill", ordered=True, urgent=True, command=False)
 async def kill(runner: "SessionRunner") -> None:
-    await runner.end_agent()
+    await runner.end_agent(quiet=True)
 
 
-@extensions.errand("stop", ordered=True, command=False)
-async def stop(runner: "SessionRunner") -> None:
-    await runner.errands.stop()
+@extensions.errand("stop", ordered=True, urgent=True, command=False)
+async def stop(runner: "SessionRunner", up_to: int) -> None:
+    await runner.errands.stop(up_to)

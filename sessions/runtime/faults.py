@@ -18,6 +18,9 @@ GAVE_UP = (
     "Botyard went down each time it tried this message. Send it again, or /new to start over."
 )
 STALLED = "The agent did nothing for {minutes} minutes, so its turn was ended."
+NEW_TERMS = "The workspace's settings or key changed, so the turn was cut off to apply them."
+NOT_STARTED = "The agent was ended before it had started. Send that again if you still want it."
+BACKGROUND_ENDED = "The agent had to be ended, and its background work with it: {tasks}"
 INTERNAL = "Botyard hit an error of its own, which is in its log. Send your message again."
 CONTEXT_LOST = (
     "The earlier conversation's transcript is missing, so the agent starts afresh without it. "

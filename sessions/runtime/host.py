@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 from django.conf import settings
@@ -24,7 +25,8 @@ from sessions.runtime.slots import Slots
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    held: set[int]
+    held: dict[int, datetime]
+    """The sessions here, and when each one's workspace last changed."""
     turns: list[tuple[int, int, str, bool]]
     """For each unfinished turn here: its session, its id, its state and whether to stop it."""
     errands: set[int]
@@ -59,12 +61,13 @@ class SessionHost:
     async def sweep(self) -> None:
         known = dict(self._running)
         survey = await db(_survey)
-        for session_id in known.keys() - survey.held:
+        for session_id in known.keys() - survey.held.keys():
             if not known[session_id].cancelling():
                 known[session_id].cancel()
-        for session_id in survey.held - known.keys():
-            self._host(session_id)
-
+        for session_id, changed_at in survey.held.items():
+            if session_id not in known:
+                self._host(session_id)
+            self._tell(SessionRunner.check_terms, session_id, changed_at)
         for session_id in survey.errands:
             self._tell(_look_for_errands, session_id)
         for session_id, turn_id, state, stopping in survey.turns:
@@ -184,4 +187,5 @@ def _survey() -> Survey:
             errands.add(session_id)
         elif node_id is None:
             unowned[session_id] = host
-    return Survey(set(leases.held(Session).values_list("pk", flat=True)), turns, errands, unowned)
+    held = dict(leases.held(Session).values_list("pk", "workspace__updated_at"))
+    return Survey(held, turns, errands, unowned)

@@ -13,8 +13,7 @@ from sessions.confinement import sandbox
 from sessions.confinement.gateway import Gateway
 from sessions.confinement.launcher import Launcher
 from sessions.confinement.metering import Meter
-from sessions.models import Workspace
-from sessions.runtime.blueprint import Blueprint, fingerprint
+from sessions.runtime.blueprint import Blueprint
 from sessions.runtime.enclosure import enclose
 
 
@@ -22,7 +21,6 @@ from sessions.runtime.enclosure import enclose
 class Process:
     agent: Agent
     launcher: Launcher
-    fingerprint: tuple[object, ...]
     context_lost: bool
     close: Callable[[], Awaitable[None]]
 
@@ -58,8 +56,7 @@ async def start(
             resume=session.conversation,
             resume_at=session.resume_at,
             tools=tuple(tools),
-            # A search runs at the provider, out of the egress guard's sight.
-            web_search=workspace.egress == Workspace.Egress.PUBLIC,
+            web_search=blueprint.upstream.online,
         )
         context_lost = False
         try:
@@ -69,7 +66,7 @@ async def start(
                 raise
             context_lost = True
             agent = await _started(stack, kind.create(replace(setup, resume="", resume_at="")))
-        return Process(agent, launcher, fingerprint(session), context_lost, stack.pop_all().aclose)
+        return Process(agent, launcher, context_lost, stack.pop_all().aclose)
 
 
 async def _started(stack: AsyncExitStack, agent: Agent) -> Agent:

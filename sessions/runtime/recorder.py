@@ -8,6 +8,7 @@ from botyard.core import onlookers
 from botyard.core.concurrency import Tasks, Wakeup
 from botyard.core.db import db_patiently
 from botyard.core.doorbell import doorbell
+from botyard.core.leases import LeaseLost
 from botyard.core.text import clip, storable
 from sessions import hints
 from sessions.agents import events
@@ -83,7 +84,12 @@ class Recorder:
     async def flush(self) -> None:
         async with self._writing:
             if not self.ended.done() and (steps := self._take_unsaved()):
-                await db_patiently(store.progress, self.turn, steps)
+                try:
+                    await db_patiently(store.progress, self.turn, steps)
+                except BaseException:
+                    # They go with the turn's end, which stores them or says that it could not.
+                    self._unsaved = dict.fromkeys(step["key"] for step in steps) | self._unsaved
+                    raise
 
     async def finish(self, refusal: str = "") -> None:
         """Store the end. `refusal` is the gateway's reason for turning a model call away."""
@@ -97,7 +103,13 @@ class Recorder:
             if step.get("state") == Step.State.RUNNING:
                 self._put(key, state=Step.State.FAILED)
         async with self._writing:
-            await db_patiently(store.finish, self.turn, self._take_unsaved(), ended, state, notice)
+            steps = self._take_unsaved()
+            try:
+                await db_patiently(store.finish, self.turn, steps, ended, state, notice)
+            except LeaseLost:
+                raise
+            except Exception as error:
+                await db_patiently(store.abandon, self.turn, faults.describe(error))
 
     async def close(self) -> None:
         self._preview_in(None)

@@ -7,7 +7,7 @@ from sessions import extensions
 from sessions.actions import approvals
 from sessions.models import Session, Turn
 from sessions.runtime import faults, pulse, store
-from sessions.signals import session_noticed, session_pulsed
+from sessions.signals import session_pulsed
 
 MAX_ATTEMPTS = 3
 
@@ -15,20 +15,26 @@ MAX_ATTEMPTS = 3
 @transaction.atomic
 def recover(session_id: int) -> Session:
     session = store.lock(session_id)
-    approvals.withdraw(session.approvals.all())
+    # Whatever fails here would fail on every later attempt, and keep the session shut.
+    with store.contained():
+        approvals.withdraw(session.approvals.all())
     running = session.turns.filter(state=Turn.State.RUNNING)
     for turn in running:
-        _settle(turn)
+        with store.contained():
+            _settle(turn)
+        if running.filter(pk=turn.pk).exists():
+            store.abandon(turn, faults.CUT_OFF)
     if running or session.background:
-        session_pulsed.send(Session, session=session, key="", text=pulse.IDLE)
+        with store.contained():
+            session_pulsed.send(Session, session=session, key="", text=pulse.IDLE)
     for errand in session.errands.filter(started=True):
-        if command := extensions.errands[errand.name].command:
+        if command := extensions.errand_named(errand.name).command:
             text = f"A restart cut off {command}. Check what it did before you send it again."
-            session_noticed.send(Session, session=session, text=text)
+            store.notice(session_id, text)
         errand.delete()
     if session.background:
         text = "A restart ended the agent's background work: " + "; ".join(session.background)
-        session_noticed.send(Session, session=session, text=text)
+        store.notice(session_id, text)
         leases.fence(Session, session_id, background=[])
     return session
 

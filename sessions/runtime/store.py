@@ -1,9 +1,11 @@
 """What a node writes about a running turn. Each write is fenced by the session's lease."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -14,6 +16,8 @@ from sessions.models import Session, Step, Turn
 from sessions.signals import session_noticed, session_pulsed, turn_ended, turn_progressed
 
 StepFields = Mapping[str, Any]
+
+logger = logging.getLogger(__name__)
 
 
 @Prepared
@@ -77,8 +81,32 @@ def end(turn: Turn, state: str, notice: str, steps: Sequence[StepFields] = ()) -
 
 
 @transaction.atomic
+def abandon(turn: Turn, reason: str) -> None:
+    """Fail a turn whose start or end could not be stored, with no receiver able to prevent it."""
+    session = lock(turn.session_id)
+    unfinished = session.turns.filter(pk=turn.pk, state__in=Turn.OPEN)
+    if unfinished.update(state=Turn.State.FAILED, notice=reason, ended_at=timezone.now()):
+        turn.attachments.all().delete()
+        notice(session.pk, reason)
+
+
+@contextmanager
+def contained() -> Iterator[None]:
+    """Undo and log a part of a transaction that fails, and let the rest go on."""
+    try:
+        with transaction.atomic():
+            yield
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        logger.exception("Part of a change to a session was skipped")
+
+
+@transaction.atomic
 def notice(session_id: int, text: str) -> None:
-    session_noticed.send(Session, session=lock(session_id), text=text)
+    session = lock(session_id)
+    with contained():
+        session_noticed.send(Session, session=session, text=text)
 
 
 @transaction.atomic

@@ -62,3 +62,29 @@ def test_it_refuses_while_another_session_works_there(worked):
     revert(worked, "first fig", "Code only")
     worked.owner.wait_for("Another session is working")
     assert (worked.root / "b.txt").exists()
+
+
+def test_it_goes_back_twice_in_a_row_and_past_a_compaction(worked):
+    def remembered():
+        worked.ask(script({"text": "Probed."}), "Probed.")
+        return [w for w in ("first fig", "second yam", "third nut") if w in worked.model_saw()]
+
+    worked.ask("third nut " + script({"text": "Three."}), "Three.")
+    for message in ("third nut", "second yam"):
+        revert(worked, message, "Conversation only")
+        worked.owner.wait_for("Restored the conversation.")
+    assert remembered() == ["first fig"]
+
+    worked.ask("third nut " + script({"text": "Three."}), "Three.")
+    worked.ask("/compact", "ompacted")
+    worked.ask("fourth pea " + script({"text": "Four."}), "Four.")
+    revert(worked, "fourth pea", "Conversation only")
+    worked.owner.wait_for("Restored the conversation.")
+    remembered()
+    assert "fourth pea" not in worked.model_saw()
+    assert "summar" in worked.model_saw().lower()
+
+    revert(worked, "third nut", "Conversation only")
+    worked.owner.wait_for("Restored the conversation.")
+    assert remembered() == ["first fig"]
+    assert not any("transcript is missing" in text for text in worked.owner.texts)

@@ -30,7 +30,7 @@ def calls(door):
     return Usage.objects.filter(tenant=door.bot.tenant_id).order_by("pk")
 
 
-def wait_balanced(door):
+def wait_balanced(door, unreported=0):
     """Until the ledger has a row for each call that the API answered, and the API's totals."""
 
     def balanced():
@@ -41,7 +41,7 @@ def wait_balanced(door):
         answered = [
             call for call in door.model_calls if call.path.endswith(("messages", "responses"))
         ]
-        return ours == door.api.reported[door.key] and total.calls == len(answered)
+        return ours == door.api.reported[door.key] and total.calls == len(answered) - unreported
 
     wait_until(balanced, "the ledger to equal the API's totals", timeout=20)
 
@@ -87,6 +87,31 @@ def test_it_equals_the_apis_totals_after_interrupts_a_resume_and_a_crash(new_yar
     )
     assert [line["output_tokens"] for line in table(download.content)] == ["56", *"111", "56"]
     assert "Warning" not in yard.node.output  # Django warns when it has to buffer a stream.
+
+
+@pytest.mark.parametrize("agent", ["codex"], indirect=True)
+def test_it_equals_the_apis_totals_after_a_crash_in_a_turn_of_codex(new_yard, agent):
+    yard = new_yard()
+    working, thinking = (yard.add_bot(agent=agent, shell="auto") for _ in range(2))
+    yard.start()
+    counts = {"input": 1234, "output": 56, "cache_read": 7890}
+    working.owner.say(script({"shell": "echo ran >> log; sleep 600", "usage": counts}))
+    thinking.owner.say(script({"text": "Cut short", "gate": "codex-crash", "usage": counts}))
+    wait_until((working.root / "log").exists, "the command to start")
+    thinking.owner.wait_draft("Cut")
+    wait_balanced(working)
+    yard.crash()
+    wait_until(lambda: not thinking.api.waiting["codex-crash"], "the API to see the hang-up")
+    thinking.api.open("codex-crash")
+    yard.start()
+
+    thinking.owner.wait_for("Cut short")
+    working.owner.press("Continue", working.owner.wait_for("not run again"))
+    wait_until(working.turns.filter(state=Turn.State.DONE).exists, "the work to be continued")
+    assert (working.root / "log").read_text() == "ran\n"
+    wait_balanced(working)
+    # This API gives its counts only as a call ends, so the one that was cut has none.
+    wait_balanced(thinking, unreported=1)
 
 
 def test_it_counts_subagents_compaction_the_shell_and_turns_that_nobody_started(yard):

@@ -8,11 +8,20 @@ import pytest
 from access.audit import COMMAND_LINE
 from botyard.core.errors import Refused
 from sessions.actions.workspaces import save_workspace
-from sessions.models import Workspace
+from sessions.models import Usage, Workspace
 from tests.doubles.script import script
-from tests.harness import wait_until
+from tests.harness import OWNER, wait_until
+from tests.harness.services import free_port
 
 NODE_SECRET = "canary-in-the-node-environment"
+SEARCH_FROM_THE_SHELL = """\
+import http.client, json, os
+gateway = http.client.HTTPConnection(os.environ["ANTHROPIC_BASE_URL"].removeprefix("http://"))
+body = {"model": "claude-haiku-4-5", "tools": [{"type": "web_search_20250305"}], "messages": []}
+key = {"x-api-key": os.environ["ANTHROPIC_API_KEY"]}
+gateway.request("POST", "/v1/messages", json.dumps(body), key)
+print(gateway.getresponse().read())
+"""
 
 
 def test_it_shows_an_agent_nothing_beyond_its_workspace(new_yard, needs_sandbox, agent):
@@ -101,3 +110,32 @@ def test_it_keeps_the_operators_login_for_one_person(yard):
     door = yard.add_bot(own_login=True)
     door.owner.say("hello")
     door.owner.wait_for("one person only")
+
+
+def test_it_signs_in_with_the_operators_own_login(yard, agent):
+    key = f"made-up-login-for-{agent}"
+    oauth = {"accessToken": key, "expiresAt": 2**42, "scopes": ["user:inference"]}
+    name, login = {
+        "claude": (".claude/.credentials.json", {"claudeAiOauth": oauth}),
+        "codex": (".codex/auth.json", {"OPENAI_API_KEY": key}),
+    }[agent]
+    (file := yard.folder / "user" / name).parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps(login))
+    # Whatever else a signed-in CLI may call goes to a port where nothing listens.
+    nowhere = f"HTTPS_PROXY=http://127.0.0.1:{free_port()}\nNO_PROXY=127.0.0.1"
+    door = yard.add_bot(agent=agent, own_login=True, allow=[OWNER], variables=nowhere)
+
+    door.ask(script({"text": "Signed in."}), "Signed in.")
+    assert [call for call in door.api.requests if call.key == key]
+    assert not door.model_calls
+    wait_until(Usage.objects.filter(tenant=door.bot.tenant, output_tokens=100).exists, "usage")
+    assert json.loads(file.read_text()) == login
+
+
+def test_it_keeps_the_provider_off_the_network_too(yard, needs_sandbox):
+    door = yard.add_bot(confinement="sandbox", egress="none")
+    door.root.mkdir(parents=True, exist_ok=True)
+    (door.root / "search.py").write_text(SEARCH_FROM_THE_SHELL)
+    door.ask(script({"shell": "python3 search.py"}, {"text": "Tried."}), "Tried.")
+    assert "provider for the tool web_search_20250305" in door.model_saw()
+    assert len(door.model_calls) == 2

@@ -33,10 +33,14 @@ sys.stdout.buffer.write(mss.tools.to_png(shot.rgb, shot.size))
 """
 
 
+def _require_shell(workspace: Workspace) -> None:
+    if workspace.shell == Workspace.Shell.OFF:
+        raise Refused("This workspace's shell is off. It can be turned on in the admin.")
+
+
 def cmd(visit: Visit, argument: str) -> None:
     session = conversation.current(visit.bot, visit.chat)
-    if session.workspace.shell == Workspace.Shell.OFF:
-        raise Refused("This workspace's shell is off. It can be turned on in the admin.")
+    _require_shell(session.workspace)
     if not argument:
         raise Refused("Add the command to run, as in /cmd git status.")
     audit.record(visit.actor, session.tenant_id, "command.run", visit.bot, session)
@@ -48,10 +52,12 @@ async def run_line(runner: Runner, line: str) -> None:
     from sessions.runtime.enclosure import enclose  # It loads the gateway's libraries.
 
     session = await runner.reread()
-    if session.workspace.shell != Workspace.Shell.AUTO:
+    if session.workspace.shell == Workspace.Shell.ASK:
         decision = await runner.overseer.request(tool="/cmd", summary=line, turn=None)
         if not decision.allowed:
             return
+        session = await runner.reread()
+    _require_shell(session.workspace)
     hidden = await db_patiently(hidden_from, session.workspace)
     async with enclose(session, hidden, runner.gateway) as launcher:
         finished = await run(launcher, ["sh", "-c", line], timeout=SECONDS, max_output=MAX_OUTPUT)
