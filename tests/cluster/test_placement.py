@@ -86,16 +86,21 @@ def test_it_works_through_the_loss_of_redis_and_of_postgresql(new_cluster, postg
     wait_until(lambda: broker.pubsub_numsub("asgi__group__nodes")[0][1] == 2, "subscriptions")
 
     ids = set(Node.objects.values_list("pk", flat=True))
+    seen = {node: len(node.output) for node in yard.nodes}
+
+    def logs():
+        return [node.output[start:] for node, start in seen.items()]
+
     postgres.stop()
     try:
         door.owner.say(script({"text": "After the outage."}))
-        wait_until(lambda: all("lost its leases" in node.output for node in yard.nodes))
+        wait_until(lambda: all("lost its leases" in log for log in logs()))
         assert door.telegram.pending, "what is not stored is not confirmed"
     finally:
         postgres.start()
         connection.close()
     door.owner.wait_for("After the outage.")
     wait_until(lambda: Node.objects.exclude(pk__in=ids).count() == 2, "both to rejoin")
-    for node in yard.nodes:
-        assert node.output.count("lost its leases") == 1
-        assert node.output.count("WARNING") + node.output.count("ERROR") < 20
+    for log in logs():
+        assert log.count("lost its leases") == 1
+        assert log.count("WARNING") + log.count("ERROR") < 20
