@@ -142,9 +142,11 @@ def settle_held(visit: Visit, row_id: int, choice: str) -> str:
         return "That message was already dealt with."
     if row.payload["message"]["from"]["id"] != visit.person.telegram_id:
         visit.require_owner("run someone else's message")
-    visit.say("Running it now." if choice == "run" else "Discarded.", key=routing.held_key(row))
-    if choice == "run":
-        _redeliver(visit.bot, row, however_old=True)
-    else:
+    if choice == "drop":
+        visit.say("Discarded.", key=routing.held_key(row))
         held.filter(pk=row.pk).update(state=Incoming.State.DONE)
+        return ""
+    for each in routing.held_with(row) if choice == "all" else [row]:
+        visit.say("Running it now.", key=routing.held_key(each), unhurried=choice == "all")
+        _redeliver(visit.bot, each, however_old=True)
     return ""

@@ -52,6 +52,14 @@ def held_key(row: Incoming) -> str:
     return f"held:{row.pk}"
 
 
+def held_with(row: Incoming) -> list[Incoming]:
+    """It and those that its sender sent to that chat before it and are still held, in order."""
+    held = Incoming.objects.filter(bot=row.bot_id, chat_id=row.chat_id, state=Incoming.State.HELD)
+    sender = row.payload["message"]["from"]["id"]
+    theirs = held.filter(pk__lte=row.pk, payload__message__from__id=sender)
+    return list(theirs.order_by("-pk")[:MAX_WAITING])[::-1]
+
+
 def _wait(visit: Visit, row: Incoming, reason: str) -> None:
     waiting = visit.kept.count()
     if waiting >= MAX_WAITING:
@@ -68,6 +76,8 @@ def hold(row: Incoming, address: Address, reason: str, label: str) -> None:
     """Keep a message until someone presses the button with this label."""
     _set_state(row, Incoming.State.HELD)
     choices = [button(label, "held", row.pk, "run"), button("Discard", "held", row.pk, "drop")]
+    if (together := len(held_with(row))) > 1:
+        choices.insert(1, button(f"Run all {together}", "held", row.pk, "all"))
     quoting = row.payload["message"]["message_id"]
     outbox.say(row.bot_id, address, reason, key=held_key(row), buttons=[choices], reply_to=quoting)
 

@@ -50,6 +50,11 @@ def record(row: Outgoing) -> Outgoing | None:
     return next_row(row.bot_id, row.chat_id)
 
 
+def let_others_pass(row: Outgoing) -> None:
+    """A file may be too much for a link that still carries text."""
+    Outgoing.objects.filter(pk=row.pk).update(priority=Outgoing.Priority.PREVIEW)
+
+
 async def deliver(client: Client, row: Outgoing) -> None:
     """Make the call, plainer each time that Telegram refuses it, and set the row's state."""
     while True:

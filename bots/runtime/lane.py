@@ -113,6 +113,9 @@ class Lane:
                 await db_patiently(membership.migrate, self._bot_id, self._chat_id, error.chat_id)
             case errors.ChatClosed():
                 await db_patiently(membership.close, self._bot_id, self._chat_id, str(error))
+            case errors.Unreachable() if row.file_name:
+                await db_patiently(delivery.let_others_pass, row)
+                await self._backoff.sleep()
             case _:
                 await self._backoff.sleep()
 

@@ -1,5 +1,6 @@
 from bots.models import SpeechEndpoint
 from tests.doubles.script import script
+from tests.harness import wait_until
 from tests.voice.notes import note
 
 
@@ -78,3 +79,12 @@ def test_it_takes_a_spoken_answer_to_a_question_but_not_to_a_tool(door, doubles,
     door.owner.wait_for("🎤")
     replies = door.bot.sessions.get().approvals.order_by("pk").values_list("state", "reply")
     assert list(replies) == [("allowed", "Yes."), ("pending", "")]
+
+
+def test_it_does_not_give_a_guest_the_yes_that_an_owner_meant_for_their_own_agent(door):
+    door.guest.say(script({"shell": "touch x"}))
+    request = door.owner.wait_for("For Guest")
+    door.ask(script({"text": "Shall I go on?"}), "Shall I go on?")
+    wait_until(door.turns.filter(state="done").exists, "the owner's turn to end")
+    door.ask("yes", lambda message: message.text == "ok")
+    assert request.buttons

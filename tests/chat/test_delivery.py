@@ -84,3 +84,11 @@ def test_it_answers_only_so_many_presses_of_strangers(door):
     door.ask("/echo after", "after")
     answers = door.bot.outbox.filter(method="answerCallbackQuery")
     assert answers.count() == buttons.OUTSIDERS_AN_HOUR
+
+
+def test_it_does_not_hold_a_chat_behind_a_file_that_cannot_get_through(door):
+    broken = door.telegram.fail("sendDocument", drop=True, times=None)
+    outbox.send_file(door.bot.pk, Address(door.owner.id), "big.zip", b"zip")
+    door.ask("/echo passing", "passing")
+    broken.clear()
+    assert door.owner.wait_for(lambda message: message.file).file.name == "big.zip"

@@ -115,6 +115,12 @@ def test_it_holds_an_old_message_until_asked_and_runs_it_once(door):
     door.owner.wait_for("Late but done.")
     assert door.turns.count() == 1
 
+    for word in ("one", "two", "three"):
+        door.owner.say(word, date=int(time.time()) - 21 * 60)
+    door.owner.press("Run all 3")
+    door.owner.wait_for(lambda message: message.text == "ok")
+    assert door.turns.last().prompt == "one\n\ntwo\n\nthree"
+
 
 def test_it_runs_a_repeated_update_once_but_not_another_with_its_id(door):
     door.owner.say("/new")

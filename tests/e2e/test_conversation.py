@@ -126,7 +126,9 @@ def test_it_holds_a_tenant_to_its_cap_on_turns(yard, door):
     door.guest.say(script({"text": "Had to wait."}))
     neighbour.owner.say(script({"text": "Did not wait."}))
     neighbour.owner.wait_for("Did not wait.")
+    door.guest.wait_for("starts after them")
     door.api.open("cap")
     door.guest.wait_for("Had to wait.")
+    assert len(door.guest.messages) == 2
     first, second = door.turns
     assert second.started_at >= first.ended_at

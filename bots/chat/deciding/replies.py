@@ -12,7 +12,7 @@ from bots.telegram.updates import Message
 from botyard.core.errors import Refused
 from botyard.core.prepared import Prepared
 from sessions.actions import approvals
-from sessions.models import Approval
+from sessions.models import Approval, Turn
 
 YES, NO = {"y", "yes", "allow", "approve"}, {"n", "no", "deny"}
 # Telegram's dates are in whole seconds, and its clock is not ours.
@@ -32,13 +32,21 @@ def _may_answer(visit: Visit, approval: Approval) -> bool:
     return shown_here and (visit.is_owner or own)
 
 
+def _overtaken(visit: Visit, approval: Approval) -> bool:
+    """This chat's own agent has spoken since another chat's asked, so a yes is likely for it."""
+    if approval.session_id == visit.chat.session_id:
+        return False
+    own = Turn.objects.filter(session=visit.chat.session_id)
+    return own.filter(ended_at__gt=approval.created_at).exists()
+
+
 def typed(visit: Visit, message: Message, text: str, *, spoken: bool = False) -> bool:
     """Whether the text was taken as an answer, and so is no prompt."""
     # What was typed before a request was made is no answer to it.
     asked = [
         each for each in _pending(visit.bot.pk) if each.created_at <= message.date + CLOCK_SLACK
     ]
-    mine = [each for each in asked if _may_answer(visit, each)]
+    mine = [each for each in asked if _may_answer(visit, each) and not _overtaken(visit, each)]
     if spoken:
         # Speech can be misheard, so it never decides on a tool.
         mine = [each for each in mine if each.kind != Approval.Kind.TOOL]
