@@ -1,5 +1,6 @@
 from django.db import transaction
 
+from access import audit
 from access.audit import Actor
 from access.models import Policy, Tenant
 from bots.actions.modes import kill_agents, note_change, outdate_agents, restart
@@ -23,8 +24,11 @@ def check_room(tenant: Tenant, name: str) -> None:
 def add_bot(actor: Actor, tenant: Tenant, name: str, identity: Identity) -> Bot:
     tenant = Tenant.objects.select_for_update(no_key=True).get(pk=tenant.pk)
     check_room(tenant, name)
-    if Bot.objects.filter(telegram_id=identity.telegram_id).exists():
-        raise Refused("That Telegram bot is already on this server; make another with @BotFather.")
+    if holder := Bot.objects.filter(telegram_id=identity.telegram_id).first():
+        # Anyone can import a made-up token. One that Telegram has confirmed takes its place.
+        if holder.username or not identity.username or holder.token == identity.token:
+            raise Refused("That Telegram bot is already on this server; make a new one.")
+        remove_bot(audit.BOTYARD, holder)
     bot = Bot(
         tenant=tenant,
         name=name,

@@ -92,16 +92,24 @@ def _workspace(actor: Actor, bot: Bot, plan: Plan, keys: Mapping[str, str]) -> W
             path = os.path.expanduser(plan.directory)  # noqa: PTH111 (`Path`'s would raise)
             if not (Path(path).is_absolute() and os.path.isdir(path)):  # noqa: PTH112
                 raise Refused(f"{clip(path, 200)} is not a directory of this machine.")
+            hidden = _token_files(plan, Path(path).resolve())
             workspace = setup.set_up_workspace(
-                actor, bot.tenant, bot.name, keys, path=path, **fields
+                actor, bot.tenant, bot.name, keys, path=path, hidden=hidden, **fields
             )
-            if plan.origin.is_relative_to(workspace.root):
+            if hidden and not workspace.sandboxed:
                 plan.notes.append(
                     f"The agent can read the old token in {plan.origin}; move that out of its "
                     "workspace once the bot works."
                 )
             return workspace
     return setup.set_up_workspace(actor, bot.tenant, bot.name, keys, **fields)
+
+
+def _token_files(plan: Plan, root: Path) -> str:
+    """Where the old bridge keeps its token within the new workspace, one path a line."""
+    places = (plan.origin / ".env", plan.origin / "token.txt", root / "bridge" / ".env")
+    found = (place.resolve() for place in places if place.is_file())
+    return "\n".join(str(file.relative_to(root)) for file in found if file.is_relative_to(root))
 
 
 def _admit(

@@ -34,7 +34,9 @@ def run(job: VoiceJob) -> None:
     chat, step = job.chat, job.turn.steps.filter(kind=Step.Kind.TEXT).last()
     voice = (chat.persona and chat.persona.voice) or chat.bot.voice or settings.PIPER_VOICE
     try:
-        audio = speak(speakable(step.text if step else "").text, voice, settings.MODELS_DIR / "voices")
+        audio = speak(
+            speakable(step.text if step else "").text, voice, settings.MODELS_DIR / "voices"
+        )
     except VoiceError as error:
         fail(job, str(error))
         return

@@ -15,7 +15,7 @@ from sessions.confinement import sandbox
 from sessions.models import Workspace
 from sessions.variables import parse_variables
 
-OPERATOR_FIELDS = ("path", "mounts", "own_login", "host")
+OPERATOR_FIELDS = ("path", "mounts", "hidden", "own_login", "host")
 
 
 @transaction.atomic

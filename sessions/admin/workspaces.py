@@ -42,7 +42,7 @@ class WorkspaceAdmin(TenantAdmin):
         (None, {"fields": ["tenant", "name", "path", "git_url"]}),
         ("Agent", {"fields": ["agent", "model", "prompt", "credential", "own_login"]}),
         ("Confinement", {"fields": ["confinement", "shell", "egress", "domains"]}),
-        ("Environment", {"fields": ["variables", "mounts", "host"]}),
+        ("Environment", {"fields": ["variables", "mounts", "hidden", "host"]}),
     ]
     operator_fields = [*workspaces.OPERATOR_FIELDS, "confinement"]
     formfield_overrides = {

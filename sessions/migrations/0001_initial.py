@@ -640,6 +640,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "hidden",
+                    models.TextField(
+                        blank=True,
+                        help_text="Paths within the directory to keep from a sandbox, one a line.",
+                    ),
+                ),
+                (
                     "variables",
                     botyard.core.fields.EncryptedTextField(
                         blank=True,

@@ -100,6 +100,9 @@ class Workspace(models.Model):
     mounts = models.TextField(
         blank=True, help_text="Directories of the host to show read-only, one a line."
     )
+    hidden = models.TextField(
+        blank=True, help_text="Paths within the directory to keep from a sandbox, one a line."
+    )
     variables = EncryptedTextField(
         "environment variables",
         blank=True,
@@ -128,6 +131,11 @@ class Workspace(models.Model):
     @property
     def root(self) -> Path:
         return Path(self.path) if self.path else self.own_dir / "work"
+
+    @property
+    def hidden_paths(self) -> list[Path]:
+        lines = (line.strip() for line in self.hidden.splitlines())
+        return [self.root / line for line in lines if line]
 
     @property
     def sandboxed(self) -> bool:

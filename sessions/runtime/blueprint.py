@@ -15,7 +15,7 @@ from sessions.models.workspaces import PROVIDERS
 from sessions.runtime import store
 
 # What limits an agent's reach. No agent goes on running under values that were replaced.
-TERMS = ("path", "confinement", "shell", "egress", "domains", "mounts", "variables")
+TERMS = ("path", "confinement", "shell", "egress", "domains", "mounts", "hidden", "variables")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,8 @@ def place_of(session: Session) -> Place:
 def hidden_from(workspace: Workspace) -> tuple[Path, ...]:
     """What must stay out of sight even if it lies within a mount or a system directory."""
     others = Workspace.objects.exclude(tenant=workspace.tenant_id).exclude(path="")
-    return (settings.HOME, settings.DATA_DIR, *map(Path, others.values_list("path", flat=True)))
+    theirs = map(Path, others.values_list("path", flat=True))
+    return (settings.HOME, settings.DATA_DIR, *workspace.hidden_paths, *theirs)
 
 
 def _upstream(session: Session) -> Upstream:

@@ -17,7 +17,7 @@ _pruned_at: dict[int, float] = {}
 
 
 def snapshots_of(workspace: Workspace) -> Snapshots:
-    return Snapshots(workspace.own_dir / "snapshots", workspace.root)
+    return Snapshots(workspace.own_dir / "snapshots", workspace.root, workspace.hidden_paths)
 
 
 class History:

@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from access.actions import allowlist
 from access.audit import COMMAND_LINE
 from access.models import Allowed, AuditEntry, Tenant
-from bots.actions import bots
+from bots.actions import bots, tokens
 from bots.importing import uploads
 from bots.models import Bot
 from botyard.core.errors import Refused
@@ -211,3 +211,29 @@ def test_a_flood_wait_on_one_token_check_holds_back_the_others(yard, doubles, tm
         fake.wait_call("getMe")
     wait_until(lambda: not Bot.objects.filter(username="").exists(), "both to be identified")
     assert times["next"] - times["refused"] >= 2
+
+
+def test_it_hides_the_old_token_from_the_agent(yard, doubles, needs_sandbox, tmp_path):
+    fake, project = doubles.telegram.add_bot(), tmp_path / "project"
+    (project / ".telegram_bot").mkdir(parents=True)
+    settings = f"TELEGRAM_BOT_TOKEN={fake.token}\nALLOWED_USER_IDS=5\nCCC_AGENT_PROVIDER=claude\n"
+    (project / ".telegram_bot/.env").write_text(settings)
+    yard.run("importbots", project, "--tenant", "hidden", ANTHROPIC_KEY="sk-dummy-hidden")
+    owner = fake.user(id=5)
+    owner.say("/cmd cat .telegram_bot/.env")
+    owner.press("Allow")
+    assert "Permission denied" in owner.wait_for("Exit code 1").text
+    owner.say(
+        script({"call": "send_file", "input": {"path": ".telegram_bot/.env"}}, {"text": "No."})
+    )
+    owner.wait_for("No.")
+    assert not any(message.file for message in owner.messages)
+
+
+def test_it_lets_a_confirmed_token_take_the_place_of_a_made_up_one(db):
+    squatter, owner = (Tenant.objects.create(name=name) for name in ("squatter", "owner"))
+    bots.add_bot(COMMAND_LINE, squatter, "fake", tokens.unchecked("42:made-up"))
+    bots.add_bot(COMMAND_LINE, owner, "real", tokens.Identity("42:real", 42, "real_bot"))
+    with pytest.raises(Refused, match="already on this server"):
+        bots.add_bot(COMMAND_LINE, squatter, "fake", tokens.unchecked("42:made-up"))
+    assert Bot.objects.get().name == "real"

@@ -74,6 +74,6 @@ def open_resolved(session: Session, path: Path, *, anywhere: bool) -> BinaryIO:
             if resolve(session, path) != path:
                 raise Refused(f"{path} has become a link to another file, so it was not sent.")
             return open_inside(Path("/"), path, (settings.HOME, settings.DATA_DIR))
-        return open_inside(root, path)
+        return open_inside(root, path, session.workspace.hidden_paths)
     except FileRefused as refusal:
         raise Refused(str(refusal)) from None
