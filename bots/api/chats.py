@@ -37,8 +37,12 @@ class Words(Schema):
         return await asyncio.to_thread(sending.chunks_of, self.text, markdown=self.markdown)
 
 
-class Reply(Words):
+class Destination(Schema):
+    chat_id: Id
     thread_id: Id = 0
+
+
+class Reply(Words, Destination):
     reply_to: Id | None = None
 
 
@@ -66,10 +70,10 @@ async def reply(request: Call, bot: str, body: Reply) -> Sent:
 
 @router.post("/bots/{path:bot}/reply/file", response=Sent)
 async def reply_with_a_file(
-    request: Call, bot: str, file: File[UploadedFile], chat_id: Form[Id], thread_id: Form[Id] = 0
+    request: Call, bot: str, file: File[UploadedFile], to: Form[Destination]
 ) -> Sent:
-    found = await db(bot_of, request.auth, bot)
-    await db(sending.send_file, found, Address(chat_id, thread_id), *await fields.read(file))
+    found, address = await db(bot_of, request.auth, bot), Address(to.chat_id, to.thread_id)
+    await db(sending.send_file, found, address, *await fields.read(file))
     return Sent(queued=True)
 
 

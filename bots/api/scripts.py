@@ -15,13 +15,21 @@ router = Router(tags=["Scripts"])
 
 
 class Notification(Schema):
-    text: Text
+    text: Text = ""
 
 
-class Question(Schema):
+class Waiting(Schema):
+    wait: Wait = 0
+
+
+class Unread(Waiting):
+    bot: str = ""
+    after: Id = Field(0, description="Only notes with a higher id.")
+
+
+class Question(Waiting):
     text: Text
     new: bool = Field(False, description="Start a new session, in place of the scripts' last.")
-    wait: Wait = 0
 
 
 class Read(Schema):
@@ -37,10 +45,10 @@ async def notify(request: Call, bot: str, body: Notification) -> Notified:
 
 @router.post("/bots/{path:bot}/notify/file", auth=Token(Right.NOTIFY), response=Notified)
 async def notify_with_a_file(
-    request: Call, bot: str, file: File[UploadedFile], text: Form[str] = ""
+    request: Call, bot: str, file: File[UploadedFile], form: Form[Notification]
 ) -> Notified:
     found = await db(bot_of, request.auth, bot)
-    return await db(scripts.notify, actor_of(request), found, text, await fields.read(file))
+    return await db(scripts.notify, actor_of(request), found, form.text, await fields.read(file))
 
 
 @router.post("/bots/{path:bot}/ask", auth=Token(Right.ASK), response=Asked)
@@ -52,8 +60,8 @@ async def ask(request: Call, bot: str, body: Question) -> Asked:
 
 
 @router.get("/turns/{turn}", auth=Token(Right.ASK), response=Asked)
-async def follow_a_turn(request: Call, turn: int, wait: Query[Wait] = 0) -> Asked:
-    return await _progress(request, turn, wait)
+async def follow_a_turn(request: Call, turn: int, query: Query[Waiting]) -> Asked:
+    return await _progress(request, turn, query.wait)
 
 
 async def _progress(request: Call, turn: int, wait: float) -> Asked:
@@ -63,12 +71,13 @@ async def _progress(request: Call, turn: int, wait: float) -> Asked:
 
 
 @router.get("/inbox", auth=Token(Right.INBOX), response=list[Note])
-async def inbox(request: Call, bot: str = "", after: int = 0, wait: Query[Wait] = 0) -> list[Note]:
+async def inbox(request: Call, query: Query[Unread]) -> list[Note]:
     """The oldest 100 notes sent with /harness. They stay until they are cleared."""
     bots = request.auth.tenant.bots.all()
-    if bot:
-        bots = bots.filter(pk=(await db(bot_of, request.auth, bot)).pk)
-    return await wait_for(request, partial(scripts.notes, bots, after), wait, watch.NOTES)
+    if query.bot:
+        bots = bots.filter(pk=(await db(bot_of, request.auth, query.bot)).pk)
+    look = partial(scripts.notes, bots, query.after)
+    return await wait_for(request, look, query.wait, watch.NOTES)
 
 
 @router.post("/inbox/clear", auth=Token(Right.INBOX), response={204: None})

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import path
 from ninja import NinjaAPI
-from ninja.errors import AuthenticationError, ValidationError
+from ninja.errors import AuthenticationError, Throttled, ValidationError
 from ninja.openapi.docs import DocsBase
 
 from bots.api import chats, fleet, scripts
@@ -36,6 +36,13 @@ def refused(request: HttpRequest, error: Refused) -> HttpResponse:
 def unauthenticated(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
     response = _problem(401, BAD_TOKEN)
     response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@api.exception_handler(Throttled)
+def throttled(request: HttpRequest, error: Throttled) -> HttpResponse:
+    response = _problem(429, "This token is making too many requests; slow down.")
+    response["Retry-After"] = str(error.wait)
     return response
 
 

@@ -196,7 +196,7 @@ def test_it_reconnects_after_a_crash_and_falls_back_while_it_is_away(new_yard, o
 def test_it_reaches_a_socket_on_another_node(new_yard, open_terminal):
     yard = new_yard()
     door = yard.add_bot()
-    yard.start(ROLES="bots")
+    yard.start(ROLES="bots", wait=False)
     yard.start(ROLES="web")
     terminal = open_terminal(yard, token_for(door))
     terminal.call("connect", bot=door.bot.name)
