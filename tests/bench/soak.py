@@ -34,7 +34,8 @@ def main():
             if (minutes := (time.monotonic() - began) / 60) >= samples * SAMPLE_MINUTES:
                 samples += 1
                 value = (
-                    f"{node.memory_full_info().uss / rig.MIB:.0f} MiB, {node.num_fds()} descriptors, "
+                    f"{node.memory_full_info().uss / rig.MIB:.0f} MiB, "
+                    f"{node.num_fds()} descriptors, "
                     f"{len(node.net_connections())} connections, {node.num_threads()} threads, "
                     f"{len(node.children(recursive=True))} children"
                 )

@@ -1,7 +1,6 @@
 """Every chat command and management command, at a usual size and at ten times that or more."""
 
 import os
-import subprocess
 import time
 from datetime import timedelta
 
@@ -46,7 +45,8 @@ def seed(door, size):
         cursor.execute(
             f"""
             WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %s)
-            INSERT INTO {Incoming._meta.db_table} (bot_id, update_id, chat_id, payload, state, created_at)
+            INSERT INTO {Incoming._meta.db_table}
+                (bot_id, update_id, chat_id, payload, state, created_at)
             SELECT bot_id, -i, chat_id, payload, state, created_at
             FROM n, (SELECT * FROM {Incoming._meta.db_table} LIMIT 1)
             """,
@@ -75,8 +75,9 @@ def measure(size):
         )
         times["An upload, to its answer"] = (door.owner.wait_for("Got.").at - began) * 1000
 
-        make = f"seq {size['files']} | xargs -n 1000 sh -c 'mkdir $1; cd $1; for f; do echo $f > $f; done' sh"
-        subprocess.run(make, shell=True, cwd=door.root, check=True)
+        for number in range(size["files"]):
+            (folder := door.root / str(number // 1000)).mkdir(exist_ok=True)
+            (folder / str(number)).write_text(str(number))
         for label in ("A turn with a tool, first snapshot", "A turn with a tool, later snapshot"):
             work = script({"shell": "date +%N > changed"}, {"text": "Changed."})
             times[label] = rig.time_reply(door.owner, work, "Changed.")

@@ -32,7 +32,9 @@ import re
 
 MARKER = "SCRIPT:"
 # Agents add notes of their own to a conversation, in the user's name.
-AGENT_NOTE = re.compile(r"\s*(<|\[Request interrupted|\[SYSTEM|\[Image:|Base directory for this skill|$)")
+AGENT_NOTE = re.compile(
+    r"\s*(<|\[Request interrupted|\[SYSTEM|\[Image:|Base directory for this skill|$)"
+)
 REPLY = object()
 
 
