@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.conf import settings
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
@@ -36,9 +37,12 @@ def account(username: str | None) -> User:
         raise Refused(
             f"There is no active user named {username!r}; leave it out for the operator."
         )
-    if User.objects.filter(username=OPERATOR_NAME).exists():
+    # Nodes that start together all get here.
+    fields = {"is_staff": True, "is_superuser": True, "password": make_password(None)}
+    user, _ = User.objects.get_or_create(username=OPERATOR_NAME, defaults=fields)
+    if not (user.is_active and user.is_superuser):
         raise Refused("No operator is active; make one with `botyard createsuperuser`.")
-    return User.objects.create_superuser(OPERATOR_NAME)
+    return user
 
 
 @transaction.atomic

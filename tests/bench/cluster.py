@@ -16,7 +16,8 @@ ROUNDS = 10
 
 
 def main():
-    with Doubles() as doubles, Postgres() as postgres, tempfile.TemporaryDirectory() as folder:
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with Doubles() as doubles, Postgres() as postgres, scratch as folder:
         yard = Yard(Path(folder), doubles, postgres_url=postgres.url)
         with closing(yard), yard.attached():
             door = yard.add_bot(shell="ask")

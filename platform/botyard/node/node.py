@@ -17,6 +17,7 @@ from botyard.core import chores, leases, membership
 from botyard.core.concurrency import Tasks, supervise
 from botyard.core.db import db, db_patiently
 from botyard.core.doorbell import doorbell
+from botyard.core.errors import Refused
 from botyard.core.placement import Placer
 from botyard.core.tasks import tick
 from botyard.node import announce, heartbeat, roles, warmup, web
@@ -58,7 +59,10 @@ class Node:
 
     async def _serve_web(self) -> None:
         """Requests queue on the socket meanwhile, so a node that answers is a warm one."""
-        await db_patiently(announce.node, web=self._listener is not None)
+        try:
+            await db_patiently(announce.node, web=self._listener is not None)
+        except Refused as refusal:
+            logger.warning("%s", refusal)
         if roles.SESSIONS in self._roles:
             await warmup.warm_up()
         if self._listener:
