@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from django.conf import settings
@@ -92,25 +92,31 @@ class Overseer:
             fields.setdefault("turn", recorder.turn)
         fields.update(summary=storable(summary), detail=storable(detail))
         self._waiting.add(wakeup := Wakeup())
+        # A task of its own, since the row may be stored even if this call is cancelled.
+        opening = self._tasks.spawn(db_patiently(_open, self._session_id, fields))
         try:
-            approval = await db_patiently(_open, self._session_id, fields)
-            return _decision(await self._wait(approval, wakeup)) if approval else Decision(True)
+            approval = await asyncio.shield(opening)
+            return _decision(await _wait(approval, wakeup)) if approval else Decision(True)
+        except BaseException:
+            self._tasks.spawn(_withdraw(opening))
+            raise
         finally:
             self._waiting.discard(wakeup)
             if recorder:
                 recorder.heard_at = time.monotonic()
 
-    async def _wait(self, approval: Approval, wakeup: Wakeup) -> Approval:
-        deadline = time.monotonic() + settings.APPROVAL_SECONDS
-        try:
-            while approval.state == Approval.State.PENDING:
-                await wakeup.wait(SWEEP_SECONDS)
-                await db_patiently(_look, approval, expired=time.monotonic() > deadline)
-        finally:
-            if approval.state == Approval.State.PENDING:
-                row = Approval.objects.filter(pk=approval.pk)
-                self._tasks.spawn(db_patiently(approvals.withdraw, row))
-        return approval
+
+async def _wait(approval: Approval, wakeup: Wakeup) -> Approval:
+    deadline = time.monotonic() + settings.APPROVAL_SECONDS
+    while approval.state == Approval.State.PENDING:
+        await wakeup.wait(SWEEP_SECONDS)
+        await db_patiently(_look, approval, expired=time.monotonic() > deadline)
+    return approval
+
+
+async def _withdraw(opening: Awaitable[Approval | None]) -> None:
+    if approval := await opening:
+        await db_patiently(approvals.withdraw, Approval.objects.filter(pk=approval.pk))
 
 
 @transaction.atomic

@@ -62,8 +62,7 @@ def test_it_is_never_silent_keeps_background_work_and_says_when_it_is_back(new_y
     node = yard.start()
     waiter = {"shell": "until [ -e go ]; do sleep 0.1; done", "background": True}
     door.owner.say(script(waiter, {"text": "Started it.", "gate": "pulse"}, {"text": "It ended."}))
-    line = door.owner.wait_for("Working, 1 min in")
-    assert "In the background" in line.text
+    line = door.owner.wait_for("Working, 1 min in.\nIn the background")
     door.api.open("pulse")
     assert door.owner.wait_for("Idle.\nIn the background") is line
 
