@@ -1,6 +1,6 @@
 import pytest
 
-pytest_plugins = ["tests.harness.fixtures"]
+pytest_plugins = ["tests.harness.fixtures", "tests.harness.cluster_fixtures"]
 
 DATABASE_FIXTURES = {"db", "transactional_db", "_django_db_helper", "yard", "new_yard"}
 

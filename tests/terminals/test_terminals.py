@@ -13,7 +13,6 @@ from bots.models import Bot, Incoming, Terminal
 from botyard.core.models import Node
 from tests.doubles.script import script
 from tests.harness import GUEST, OWNER, wait_until
-from tests.harness.services import POSTGRES_URL
 from tests.terminals.conftest import token_for
 
 
@@ -192,9 +191,9 @@ def test_it_reconnects_after_a_crash_and_falls_back_while_it_is_away(new_yard, o
     assert terminal.read() == ["after"]
 
 
-@pytest.mark.skipif(not POSTGRES_URL, reason="needs TEST_POSTGRES_URL")
-def test_it_reaches_a_socket_on_another_node(new_yard, open_terminal):
-    yard = new_yard()
+@pytest.mark.cluster
+def test_it_reaches_a_socket_on_another_node(new_cluster, open_terminal):
+    yard = new_cluster()
     door = yard.add_bot()
     yard.start(ROLES="bots", wait=False)
     yard.start(ROLES="web")
