@@ -51,7 +51,8 @@ def request(policy: Policy, telegram_id: int, name: str, username: str) -> None:
         expires_at=now + CODE_LIFE,
     )
     surplus = policy.pairings.filter(replies=0).order_by("-pk")[MAX_UNTOLD:]
-    Pairing.objects.filter(pk__in=surplus.values("pk")).delete()
+    # Checked again for each row, since one may be told while this waits for its lock.
+    Pairing.objects.filter(pk__in=surplus.values("pk"), replies=0).delete()
 
 
 def _unused_code() -> str:
@@ -61,9 +62,12 @@ def _unused_code() -> str:
             return code
 
 
+@transaction.atomic
 def take_owed(policy_id: int) -> Pairing | None:
     """The next stranger to tell. The newest goes first, so nobody waits behind a flood."""
     owed = Pairing.objects.filter(policy=policy_id, denied=False, asked_at__isnull=False)
+    # A locked one is being approved, or dropped as surplus.
+    owed = owed.select_for_update(skip_locked=True)
     if pairing := owed.order_by("replies", "-asked_at").first():
         pairing.asked_at = None
         pairing.replies += 1
