@@ -273,6 +273,6 @@ async def test_it_uses_a_model_and_effort_that_it_advertises(rig):
 
 def test_it_says_how_to_install_a_missing_agent(monkeypatch):
     monkeypatch.setattr(registry, "find_spec", lambda name: None)
-    with pytest.raises(AgentError, match=r"botyard\[codex\]") as raised:
+    with pytest.raises(AgentError, match=r"pip install .*\[codex\]") as raised:
         registry.load("codex")
     assert raised.value.fault == Fault.NOT_INSTALLED
