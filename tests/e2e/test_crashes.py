@@ -63,9 +63,10 @@ def test_it_drains_on_sigterm_up_to_a_deadline(new_yard):
     yard = new_yard(DRAIN_SECONDS=4)
     quick, slow = yard.add_bot(), yard.add_bot(shell="auto")
     node = yard.start()
-    second = yard.run("runbot", "--no-web", check=False)
-    assert second.returncode == 1
-    assert "already running" in second.stderr
+    if not yard.redis:  # A cluster welcomes a second node.
+        second = yard.run("runbot", "--no-web", check=False)
+        assert second.returncode == 1
+        assert "already running" in second.stderr
 
     quick.owner.say(script({"text": "Just in time.", "gate": "drain"}))
     slow.owner.say(script({"shell": "touch started; sleep 600"}))
