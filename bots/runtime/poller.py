@@ -4,7 +4,7 @@ from bots import inbox
 from bots.runtime.receiver import Receiver
 from bots.telegram import errors
 from bots.telegram.client import POLL_SECONDS
-from botyard.core.db import db_patiently
+from botyard.core.db import db, db_patiently
 
 # A poll that returns at once never meets a rival's, so a conflict is retried with one that waits.
 CONFLICT_POLL_SECONDS = 5
@@ -23,6 +23,8 @@ class Poller(Receiver):
             offset = batch[-1]["update_id"] + 1
             await db_patiently(inbox.receive, bot.pk, batch, offset)
             bot.offset = offset
+            # Lets the turns that it queued begin, before the next poll competes with them.
+            await db(lambda: None)
         self._seconds = POLL_SECONDS
         await self._report("")
 

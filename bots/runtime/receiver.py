@@ -70,7 +70,7 @@ class Receiver(ABC):
         await asyncio.sleep(seconds)
 
     async def _save(self, **fields: Any) -> None:
-        await db_patiently(leases.fence, Bot, self._bot.pk, **fields)
+        await db_patiently(lambda: leases.fence(Bot, self._bot.pk, **fields))
         for name, value in fields.items():
             setattr(self._bot, name, value)
 

@@ -42,7 +42,7 @@ class AgentProcess:
     async def start(
         self, argv: Sequence[str], env: Mapping[str, str], programs: Sequence[Path]
     ) -> None:
-        command = self._launcher.command(argv, env, programs)
+        command = await asyncio.to_thread(self._launcher.command, argv, env, programs)
         try:
             self._process = await asyncio.create_subprocess_exec(
                 *command.argv,

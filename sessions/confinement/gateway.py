@@ -79,6 +79,11 @@ class Gateway:
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)
 
+    async def recorded(self, token: str) -> None:
+        """Wait until the counts that the API has reported so far are stored."""
+        if grant := self._grants.get(_name(token)):
+            await grant.recorded()
+
     def path_for(self, token: str) -> str:
         """A suffix for the base URL, naming the grant of an agent that sends its own login.
 

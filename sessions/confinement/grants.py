@@ -42,7 +42,7 @@ class Grant:
 
     async def admit(self) -> Tab:
         """Ask the meter, once it has been told of everything spent so far."""
-        await self._recorded()
+        await self.recorded()
         return await self._meter.admit()
 
     def record(self, tab: Tab, model: str, tokens: Tokens) -> None:
@@ -65,9 +65,9 @@ class Grant:
         """Wait until the calls in flight have ended and been recorded."""
         if self.calls:
             await asyncio.wait(self.calls)
-        await self._recorded()
+        await self.recorded()
 
-    async def _recorded(self) -> None:
+    async def recorded(self) -> None:
         if self._last_record is not None:
             await asyncio.shield(self._last_record)
 

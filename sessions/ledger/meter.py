@@ -1,6 +1,7 @@
 """The gateway's bookkeeper: it admits a session's model calls and records what they used."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,6 +22,9 @@ from sessions.ledger.standings import Standing, covering, standings
 from sessions.models import Budget, Session, Usage
 from sessions.signals import session_noticed
 
+# A first budget that is set within this of a call counts it as already in flight.
+LOOK_AHEAD_SECONDS = 0.05
+
 
 @dataclass(frozen=True, slots=True)
 class Payer:
@@ -40,9 +44,18 @@ class SessionMeter:
         self._payer = payer
         self._names: dict[tuple[str, int | None], str] = {}
         self._audited: Payer | None = None
+        self._unlimited: tuple[Payer | None, float] = (None, 0)
+
+    async def look_ahead(self) -> None:
+        """While the agent makes a call ready, learn whether any budget covers it at all."""
+        payer, asked_at = self._payer(), time.monotonic()
+        if not await db_patiently(_covering, payer):
+            self._unlimited = (payer, asked_at + LOOK_AHEAD_SECONDS)
 
     async def admit(self) -> "Tab":
-        payer = self._payer()
+        payer, (expected, until) = self._payer(), self._unlimited
+        if payer == expected and time.monotonic() < until:
+            return Tab(payer, [], self._name)
         budgets, spent = await db_patiently(_check, payer)
         if spent is None:
             self.refusal = ""
@@ -65,10 +78,13 @@ class SessionMeter:
         return self._names.get((field, pk), "")
 
 
+def _covering(payer: Payer) -> list[Budget]:
+    return covering(payer.tenant_id, payer.bot_id, payer.person_id, autonomous=payer.autonomous)
+
+
 def _check(payer: Payer) -> tuple[list[Budget], Standing | None]:
     """The payer's budgets and, of those that are spent, the one that stays so the longest."""
-    budgets = covering(payer.tenant_id, payer.bot_id, payer.person_id, autonomous=payer.autonomous)
-    if not budgets:
+    if not (budgets := _covering(payer)):
         return [], None
     tenant = Tenant.objects.filter(pk=payer.tenant_id).first()
     if tenant is None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from sessions.agents import registry
@@ -22,6 +23,8 @@ class Process:
     agent: Agent
     launcher: Launcher
     context_lost: bool
+    recorded: Callable[[], Awaitable[None]]
+    """Waits until its model calls so far are in the ledger."""
     close: Callable[[], Awaitable[None]]
 
 
@@ -66,7 +69,8 @@ async def start(
                 raise
             context_lost = True
             agent = await _started(stack, kind.create(replace(setup, resume="", resume_at="")))
-        return Process(agent, launcher, context_lost, stack.pop_all().aclose)
+        recorded = partial(gateway.recorded, token)
+        return Process(agent, launcher, context_lost, recorded, stack.pop_all().aclose)
 
 
 async def _started(stack: AsyncExitStack, agent: Agent) -> Agent:

@@ -187,6 +187,7 @@ class SessionRunner:
                 await running.agent.compact()
             else:
                 await running.agent.send(prompt)
+                await self._meter.look_ahead()
         except leases.LeaseLost:
             raise
         except Exception as error:
@@ -208,6 +209,8 @@ class SessionRunner:
         try:
             await asyncio.wait([recorder.ended])
             self.history.after(recorder.turn)
+            if running := self._keeper.process:
+                await running.recorded()  # So that whatever reports the turn has its whole cost.
             await recorder.finish(self._meter.refusal)
             self.touch()
         finally:

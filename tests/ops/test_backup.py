@@ -85,7 +85,7 @@ def rewrite(source, target, change):
 def test_it_restores_an_install_that_carries_on_its_conversation(saved, new_yard):
     assert saved.path.stat().st_mode & 0o777 == 0o600
     assert saved.door.telegram.token.encode() not in gzip.decompress(saved.path.read_bytes())
-    assert "already running" in saved.refusal
+    assert "before you restore" in saved.refusal
 
     yard, door = new_yard(), saved.door
     with restored(yard, saved.path):

@@ -125,6 +125,10 @@ def _load(about: Manifest, entries: Entries, staging: Path) -> None:
     known = [*settings.ENCRYPTION_KEYS, *about.encryption_keys]
     rekey = None if keys.kept_in_file() else MultiFernet([Fernet(key) for key in known])
     unfilled = {f"tables/{t}.jsonl": m for t, m in history.reset_to(about.applied).items()}
+    if connection.vendor == "postgresql":
+        # A migration may have made them immediate, and tables come in no particular order.
+        with connection.cursor() as cursor:
+            cursor.execute("SET CONSTRAINTS ALL DEFERRED")
     for entry, content in entries:
         if content and entry.name in unfilled:
             tables.load(unfilled.pop(entry.name), iter(content), rekey)
