@@ -24,6 +24,7 @@ def main():
             wait_joined(yard.start("--roles", "sessions", wait=False))
             front = yard.start("--roles", "web,bots")
             _report("Allow, until the command has run", [_allow(door, n) for n in range(ROUNDS)])
+            _report("Deny, until the model hears of it", [_deny(door, n) for n in range(ROUNDS)])
             _report("/stop, until the turn has ended", [_stop(door, n) for n in range(ROUNDS)])
             _report("kill -9, until its bot answers", [_fail_over(yard, door, front)])
 
@@ -35,6 +36,15 @@ def _allow(door, number):
     door.owner.press("Allow", request)
     door.owner.wait_for(f"Ran {number}.")
     return (door.root / f"ran{number}").stat().st_mtime - began
+
+
+def _deny(door, number):
+    door.owner.say(script({"shell": "touch never"}, {"text": f"Denied {number}."}))
+    request = door.owner.wait_for(lambda message: message.button("Deny"))
+    began = time.monotonic()
+    door.owner.press("Deny", request)
+    door.owner.wait_for(f"Denied {number}.")
+    return door.model_calls[-1].at - began
 
 
 def _stop(door, number):

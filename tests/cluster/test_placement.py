@@ -2,13 +2,16 @@
 
 import pytest
 import redis
+from django.conf import settings
 from django.db import connection
 
+from bots.models import SpeechEndpoint
 from botyard.core.models import Node
 from sessions.models import Turn
 from tests.cluster.nodes import host_of, wait_holding, wait_joined
 from tests.doubles.script import script
 from tests.harness import wait_until
+from tests.voice.notes import note
 
 pytestmark = pytest.mark.cluster
 
@@ -104,3 +107,24 @@ def test_it_works_through_the_loss_of_redis_and_of_postgresql(new_cluster, postg
     for log in logs():
         assert log.count("lost its leases") == 1
         assert log.count("WARNING") + log.count("ERROR") < 20
+
+
+def test_it_carries_files_and_voice_between_hosts_that_share_no_disk(new_cluster, doubles):
+    yard = new_cluster()
+    door = yard.add_bot(shell="auto")
+    endpoint = {"url": doubles.openai.url, "key": door.key, "private": True}
+    SpeechEndpoint.objects.create(tenant=door.bot.tenant, **endpoint)
+    keys = {"SECRET_KEY": settings.SECRET_KEY, "ENCRYPTION_KEYS": settings.ENCRYPTION_KEYS[0]}
+    start_worker(yard)
+    for role in ("bots", "voice"):
+        elsewhere = {"HOST_NAME": role, "HOME": yard.folder / role, **keys}
+        wait_joined(yard.start("--roles", role, wait=False, **elsewhere))
+
+    steps = [{"shell": "echo out > made.txt"}, {"text": "See made.txt"}]
+    door.owner.send_document(b"came across", caption=script(*steps))
+    assert door.owner.wait_for(lambda message: message.file).file.data == b"out\n"
+    assert [path.read_bytes() for path in yard.home.rglob("uploads/*")] == [b"came across"]
+    door.owner.send_voice(note("short_speech.ogg").audio)
+    heard = door.owner.wait_for("🎤").text.removeprefix("🎤 ")
+    door.wait_idle()
+    assert heard in door.model_saw()
