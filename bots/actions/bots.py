@@ -67,6 +67,8 @@ def replace_token(actor: Actor, bot: Bot, identity: Identity) -> None:
 @transaction.atomic
 def remove_bot(actor: Actor, bot: Bot) -> None:
     """Its workspaces, transcripts and usage stay."""
+    # Otherwise its node could add a row between the finding and the deleting of those it has.
+    Bot.objects.select_for_update().filter(pk=bot.pk).exists()
     kill_agents(actor, bot, quiet=True)
     note_change(actor, bot, "bot.removed")
     policy = bot.policy

@@ -26,8 +26,8 @@ def publish(bot: Bot) -> None:
     digest = hashlib.sha256(json.dumps(menu).encode()).hexdigest()
     if digest != bot.menu_digest:
         with transaction.atomic():
-            Bot.objects.filter(pk=bot.pk).update(menu_digest=digest)
-            outbox.call(bot.pk, "setMyCommands", {"commands": menu})
+            if Bot.objects.filter(pk=bot.pk).update(menu_digest=digest):
+                outbox.call(bot.pk, "setMyCommands", {"commands": menu})
 
 
 def offer_skills(bot_id: int, skills: dict[str, str]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from django.db import transaction
 from django.utils import timezone
 
 from access.models import Pairing
@@ -131,8 +132,10 @@ class BotHost:
                 self._tell(BotRunner.send, bot_id, chat_id)
             self._record_at = 0
 
+    @transaction.atomic
     def _adopt(self, ids: set[int]) -> list[Bot]:
-        bots = list(leases.held(Bot).filter(pk__in=ids).select_related("policy"))
+        mine = leases.held(Bot).select_for_update(of=["self"], no_key=True)
+        bots = list(mine.filter(pk__in=ids).select_related("policy").order_by("pk"))
         for bot in bots:
             menu.publish(bot)
             self._on_adopted(bot)

@@ -1,18 +1,31 @@
 """Many bots on one node: start-up, memory, idle CPU, and what a crowd costs one person."""
 
-import socket
+import subprocess
+import sys
 import time
 from statistics import median
 
+import psutil
 from django.db import transaction
 
-from sessions.models import Turn
 from tests.bench import rig
 from tests.doubles.script import script
 from tests.harness import wait_until
 
 IDLE_WINDOW = 55  # Longer than a long poll, so that every bot polls within it.
 STREAM = script({"text": "word ", "repeat": 600, "delay": 0.05})
+
+# In a process of its own, since the doubles keep this one's interpreter busy.
+PING = """
+import socket, sys, time
+while True:
+    began = time.monotonic()
+    with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as connection:
+        connection.sendall(b"ping\\r\\n\\r\\n")
+        connection.recv(1)
+    print(round((time.monotonic() - began) * 1000, 1), flush=True)
+    time.sleep(0.03)
+"""
 
 
 def add_bots(yard, count):
@@ -73,28 +86,17 @@ def twenty_and_fifty():
 
 def fifty_at_once(node, doors):
     """Lag is how long the loop takes to turn away a malformed request, which needs no thread."""
-    began, lags = time.monotonic(), []
-    for door in doors:
-        door.owner.say(script({"text": "fifty ", "repeat": 600, "delay": 0.05}))
-    port = int(node.url.rpartition(":")[2])
-    turns = Turn.objects.filter(prompt__contains="fifty")
-    while turns.filter(state=Turn.State.DONE).count() < len(doors):
-        assert time.monotonic() - began < 300, "the turns did not complete"
-        for _ in range(10):
-            lags.append(_ping(port))
-            time.sleep(0.03)
-    for door in doors:
-        door.owner.wait_for(lambda message: message.text.count("fifty") == 600)
-    value = f"all complete, lag p99 {rig.percentile(lags, 0.99):.0f} ms"
-    rig.report("50 turns streaming at once", value, "100 ms")
-
-
-def _ping(port):
-    began = time.monotonic()
-    with socket.create_connection(("127.0.0.1", port)) as connection:
-        connection.sendall(b"ping\r\n\r\n")
-        connection.recv(1)
-    return (time.monotonic() - began) * 1000
+    argv = [sys.executable, "-c", PING, node.url.rpartition(":")[2]]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as pinger:
+        psutil.cpu_percent()
+        for door in doors:
+            door.owner.say(script({"text": "fifty ", "repeat": 600, "delay": 0.05}))
+        for door in doors:
+            door.owner.wait_for(lambda message: message.text.count("fifty") == 600, timeout=300)
+        pinger.terminate()
+        lags, busy = [float(line) for line in pinger.stdout], psutil.cpu_percent()
+    value = f"all complete, lag p50 {median(lags):.0f}, p99 {rig.percentile(lags, 0.99):.0f} ms"
+    rig.report(f"50 turns streaming at once, machine {busy:.0f}% busy", value, "100 ms")
 
 
 def five_hundred():

@@ -5,6 +5,7 @@ The one exception is the text that an agent is still writing, which is in no tab
 """
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -58,8 +59,14 @@ class PageSocket(AsyncJsonWebsocketConsumer):
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         self._headers = {name.decode(): text.decode("latin-1") for name, text in scope["headers"]}
         self._tasks, self._joined, self._ended = Tasks(), list[str](), False
+
+        async def send_if_open(message: dict[str, Any]) -> None:
+            # A page can go at any moment, and its disconnect is then still on its way to us.
+            with suppress(OSError):
+                await send(message)
+
         try:
-            await super().__call__(scope, receive, send)
+            await super().__call__(scope, receive, send_if_open)
         finally:
             await self._tasks.close()
 
