@@ -69,7 +69,7 @@ def test_it_marks_quotes_and_forwards_and_explains_the_rest(door):
     assert len(door.telegram.called("getFile")) == 2
 
 
-def test_it_sends_deliverables_and_keeps_other_files_behind_an_owners_tap(yard):
+def test_it_sends_deliverables_and_keeps_other_files_behind_an_owners_tap(yard, needs_git):
     door = yard.add_bot(shell="auto")
     door.root.mkdir(parents=True)
     (door.root / "README.md").write_text("old")

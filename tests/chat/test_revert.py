@@ -4,7 +4,7 @@ from tests.doubles.script import script
 
 
 @pytest.fixture
-def worked(yard, agent):
+def worked(yard, agent, needs_git):
     """Two turns, whose shell commands each changed the files."""
     door = yard.add_bot(shell="auto", agent=agent)
     door.ask("first fig " + script({"shell": "echo one > a.txt"}, {"text": "One."}), "One.")

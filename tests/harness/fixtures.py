@@ -1,3 +1,4 @@
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -79,6 +80,12 @@ def agent(request):
     if problem := registry.missing(request.param):
         pytest.skip(problem)
     return request.param
+
+
+@pytest.fixture
+def needs_git():
+    if not shutil.which("git"):
+        pytest.skip("needs git, for snapshots")
 
 
 @pytest.fixture
