@@ -5,6 +5,7 @@ the kernel does not apply RLIMIT_NPROC to root.
 """
 
 import contextlib
+import ctypes
 import os
 import signal
 from pathlib import Path
@@ -17,6 +18,8 @@ WATCHED = "SANDBOX_LIMITS"
 
 _GIB = 1 << 30
 _PROC = Path("/proc")
+# Called by number, because portable builds of Python leave `signal.pidfd_send_signal` out.
+_PIDFD_SEND_SIGNAL = 424
 
 
 class Limits(NamedTuple):
@@ -109,6 +112,6 @@ def _kill(process: Path) -> None:
     # A directory of /proc names a process whichever namespace numbered it.
     handle = os.open(process, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        signal.pidfd_send_signal(handle, signal.SIGKILL)
+        ctypes.CDLL(None).syscall(_PIDFD_SEND_SIGNAL, handle, signal.SIGKILL, None, 0)
     finally:
         os.close(handle)
