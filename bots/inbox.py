@@ -20,6 +20,7 @@ from bots.signals import bot_opened
 from bots.telegram import updates
 from botyard.core import leases
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from botyard.core.prepared import Prepared
 from botyard.core.text import storable
 
@@ -120,7 +121,7 @@ def contained(visit: Visit | None) -> Iterator[None]:
 @receiver(bot_opened)
 def deliver_waiting(bot_id: int, **kwargs: Any) -> None:
     """Try again whatever waited for a claim or for the bot to wake, in order."""
-    Bot.objects.select_for_update(no_key=True).filter(pk=bot_id).exists()
+    lock_row(Bot, bot_id)
     bot = load(bot_id)
     for row in bot.inbox.filter(state=Incoming.State.WAITING).order_by("pk"):
         _redeliver(bot, row)

@@ -15,6 +15,7 @@ from bots.telegram.address import NOWHERE, Address
 from bots.telegram.rendering import compose
 from botyard.core import leases
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from botyard.core.text import storable
 from botyard.remote import shapes
 from sessions.actions import sessions, turns
@@ -55,7 +56,7 @@ def ask(actor: Actor, bot: Bot, text: str, *, new: bool = False) -> shapes.Asked
         raise Refused(f"{bot} reaches {bot.holder or 'nothing'}; connect it to a workspace first.")
     if not _running("sessions"):
         raise Refused("No node is running to answer; start one with `botyard runbot`.")
-    Bot.objects.select_for_update(no_key=True).filter(pk=bot.pk).exists()
+    lock_row(Bot, bot.pk)
     earlier = bot.sessions.filter(workspace=bot.workspace, address=str(NOWHERE)).order_by("pk")
     if new or not (session := earlier.last()):
         session = sessions.open_session(bot.workspace, bot=bot, address=str(NOWHERE))

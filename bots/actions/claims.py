@@ -9,6 +9,7 @@ from bots.models import Bot, Claim, Terminal
 from bots.signals import bot_opened
 from bots.telegram.address import Address
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from sessions.models import Workspace
 
 
@@ -91,7 +92,7 @@ def _check_tenant(bot: Bot, workspace: Workspace) -> None:
 
 def _claim_of(bot: Bot) -> QuerySet[Claim]:
     """Locks the bot, so that its claim cannot move before this transaction ends."""
-    Bot.objects.select_for_update(no_key=True).filter(pk=bot.pk).exists()
+    lock_row(Bot, bot.pk)
     return Claim.objects.filter(bot=bot)
 
 

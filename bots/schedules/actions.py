@@ -13,6 +13,7 @@ from bots.models import Bot, Schedule
 from bots.models.automation import MAX_PROMPT
 from bots.schedules import timing
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from botyard.core.text import storable
 
 MAX_SCHEDULES = 25
@@ -38,7 +39,7 @@ def check(schedule: Schedule) -> None:
 @transaction.atomic
 def add_schedule(actor: Actor, schedule: Schedule) -> None:
     """Its time has been set."""
-    Bot.objects.select_for_update(no_key=True).filter(pk=schedule.bot_id).exists()
+    lock_row(Bot, schedule.bot_id)
     check(schedule)
     schedule.prompt = storable(schedule.prompt)
     schedule.save()

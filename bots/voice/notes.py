@@ -17,6 +17,7 @@ from bots.voice.endpoint import EndpointTranscriber
 from bots.voice.errors import BadAudio, Cancelled, VoiceError
 from bots.voice.transcription import Options, Quality, Stage, Transcriber, Watch
 from botyard.core import leases
+from botyard.core.locks import lock_row
 from sessions.actions import turns
 from sessions.models import Turn
 
@@ -84,7 +85,7 @@ def fail(job: VoiceJob, reason: str) -> None:
 
 
 def _take(job: VoiceJob) -> bool:
-    Bot.objects.select_for_update(no_key=True).filter(pk=job.chat.bot_id).exists()
+    lock_row(Bot, job.chat.bot_id)
     return bool(VoiceJob.objects.filter(pk=job.pk, node=job.node_id).delete()[0])
 
 

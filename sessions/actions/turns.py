@@ -8,6 +8,7 @@ from access import audit
 from access.audit import Actor
 from botyard.core.doorbell import doorbell
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from botyard.core.prepared import Prepared
 from botyard.core.text import count, storable
 from sessions import extensions, hints
@@ -95,4 +96,4 @@ def _stop_errands(session: Session) -> bool:
 
 def _lock(session: Session) -> None:
     """Keeps the session's node from starting a turn while this transaction looks at them."""
-    Session.objects.select_for_update(no_key=True).filter(pk=session.pk).exists()
+    lock_row(Session, session.pk)

@@ -10,6 +10,7 @@ from django.utils import timezone
 from access.models import Tenant
 from botyard.core import leases
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from botyard.core.prepared import Prepared
 from botyard.core.text import one_line
 from sessions import extensions
@@ -86,7 +87,7 @@ def _plain(turn: Turn) -> bool:
 def _tenant_is_full(tenant: Tenant) -> bool:
     if tenant.max_turns is None:
         return False
-    Tenant.objects.select_for_update(no_key=True).filter(pk=tenant.pk).exists()
+    lock_row(Tenant, tenant.pk)
     running = Turn.objects.filter(
         state=Turn.State.RUNNING, session__tenant=tenant, session__node__in=leases.live_nodes()
     )
