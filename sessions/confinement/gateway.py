@@ -9,6 +9,7 @@ import socket
 import struct
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,12 @@ class Gateway:
         self._stack.callback(shutil.rmtree, directory, ignore_errors=True)
         self.socket = directory / "gateway"
 
-        server = _Server(self._handle, handler_cancellation=True, access_log=None)
+        requests = partial(
+            web.BaseRequest, loop=asyncio.get_running_loop(), client_max_size=MAX_BODY
+        )
+        server = _Server(
+            self._handle, request_factory=requests, handler_cancellation=True, access_log=None
+        )
         runner = web.ServerRunner(server, shutdown_timeout=1)
         await runner.setup()
         self._stack.push_async_callback(runner.cleanup)
@@ -112,7 +118,7 @@ class Gateway:
             return wire.error_reply(404, "The gateway forwards model calls only.")
 
         # The call is the grant's task, because it may have to outlive the caller.
-        call = Call(self._client, grant, request.clone(client_max_size=MAX_BODY), path)
+        call = Call(self._client, grant, request, path)
         task = asyncio.create_task(call.run())
         grant.calls.add(task)
         task.add_done_callback(grant.calls.discard)

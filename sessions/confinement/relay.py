@@ -14,6 +14,7 @@ import asyncio
 import contextlib
 import json
 import logging
+from typing import Any
 
 import aiohttp
 from aiohttp import web
@@ -27,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 MAX_BODY = 32 * 1024 * 1024
 READ_ON_SECONDS = 60.0
+# A reply that ends within this of its first counts is written to the books once, not twice.
+EARLY_COUNTS_SECONDS = 0.05
 _MAX_ERROR_BODY = 256 * 1024
 
 
@@ -40,9 +43,10 @@ class Call:
         self._grant = grant
         self._request = request
         self._path = path
-        self._usage = UsageReader(grant.upstream.provider, "", b"")
+        self._usage = UsageReader(grant.upstream.provider, b"")
         self._tab: Tab | None = None
         self._recorded: Tokens | None = None
+        self._early: asyncio.TimerHandle | None = None
         self._reply: web.StreamResponse | None = None
         self._patience: asyncio.Timeout | None = None
         self._gone = False
@@ -85,13 +89,10 @@ class Call:
             self._patience.reschedule(asyncio.get_running_loop().time() + wait)
 
     async def _admit(self, body: bytes) -> None:
-        asked = json_object(body)
-        if not asked:
-            raise CallRefused("The request's body must be a JSON object.")
-        if asked.get("background"):
-            raise CallRefused("Background responses cannot be metered. Stream the call instead.")
-        model = str(asked.get("model", "unknown"))[:100]
-        self._usage = UsageReader(self._grant.upstream.provider, model, body)
+        provider = self._grant.upstream.provider
+        if provider == "openai":
+            _refuse_unmetered(json_object(body))
+        self._usage = UsageReader(provider, body)
         self._tab = await self._grant.admit()
 
     async def _forward(self, body: bytes) -> web.StreamResponse:
@@ -121,7 +122,11 @@ class Call:
         async for chunk in answer.content.iter_any():
             # Counted before it is sent, so the caller's next call finds this one on the books.
             self._usage.feed(chunk)
-            self._record(self._usage.tokens)
+            if self._usage.final:
+                self._record_reported()
+            elif self._usage.tokens and not self._early:
+                loop = asyncio.get_running_loop()
+                self._early = loop.call_later(EARLY_COUNTS_SECONDS, self._record_reported)
             if not self._gone:
                 try:
                     await reply.write(chunk)
@@ -130,6 +135,10 @@ class Call:
             elif not self._usage.final and self._may_stop():
                 return
         self._usage.finish()
+        self._record_reported()
+        # Now, before the thread that stores the counts competes for the interpreter.
+        with contextlib.suppress(ConnectionError):
+            await reply.write_eof()
 
     def _may_stop(self) -> bool:
         """Whether the call can be dropped now without a gap in the books."""
@@ -140,10 +149,15 @@ class Call:
         return self._excused
 
     def _settle(self) -> None:
+        if self._early:
+            self._early.cancel()
         if self._may_stop():
-            self._record(self._usage.tokens)
+            self._record_reported()
         elif self._reply is not None or self._gone:
             self._record(self._usage.estimate())
+
+    def _record_reported(self) -> None:
+        self._record(self._usage.tokens)
 
     def _record(self, tokens: Tokens | None) -> None:
         if self._tab is not None and tokens is not None and tokens != self._recorded:
@@ -163,6 +177,13 @@ class Call:
         """Drop the caller's connection, so that half a reply cannot pass for a whole one."""
         if self._request.transport is not None:
             self._request.transport.close()
+
+
+def _refuse_unmetered(asked: dict[str, Any]) -> None:
+    if not asked:
+        raise CallRefused("The request's body must be a JSON object.")
+    if asked.get("background"):
+        raise CallRefused("Background responses cannot be metered. Stream the call instead.")
 
 
 def _kept_offline(body: bytes) -> bytes:

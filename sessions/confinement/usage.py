@@ -17,8 +17,7 @@ _FINAL_EVENTS = {"message_delta", "response.completed", "response.incomplete", "
 class UsageReader:
     """Fed one reply, streamed or not, in pieces that may end anywhere."""
 
-    def __init__(self, provider: Provider, model: str, request: bytes) -> None:
-        self.model = model
+    def __init__(self, provider: Provider, request: bytes) -> None:
         self.tokens: Tokens | None = None
         """The API's latest counts."""
         self.final = False
@@ -26,6 +25,7 @@ class UsageReader:
         self.streaming = False
         self._provider = provider
         self._request = request
+        self._model = ""
         self._output_bytes = 0
         self._counts: dict[str, Any] = {}
         self._pending = bytearray()
@@ -46,6 +46,11 @@ class UsageReader:
         else:
             self._output_bytes = len(self._pending)
             self.final = self._read_counts(json_object(self._pending))
+
+    @property
+    def model(self) -> str:
+        """As the reply names it. The request, which is long, is parsed only if it does not."""
+        return self._model or str(json_object(self._request).get("model", "unknown"))
 
     @property
     def unreported_output(self) -> int:
@@ -75,7 +80,7 @@ class UsageReader:
 
     def _read_counts(self, subject: dict[str, Any]) -> bool:
         if isinstance(model := subject.get("model"), str) and model:
-            self.model = model
+            self._model = model
         if not isinstance(usage := subject.get("usage"), dict):
             return False
         # Counts are running totals, and a later event may leave out those that did not change.

@@ -22,7 +22,7 @@ from sessions.ledger.standings import Standing, covering, standings
 from sessions.models import Budget, Session, Usage
 from sessions.signals import session_noticed
 
-# A first budget that is set within this of a call counts it as already in flight.
+# What is spent or set within this of a call counts it as already in flight.
 LOOK_AHEAD_SECONDS = 0.05
 
 
@@ -44,24 +44,28 @@ class SessionMeter:
         self._payer = payer
         self._names: dict[tuple[str, int | None], str] = {}
         self._audited: Payer | None = None
-        self._unlimited: tuple[Payer | None, float] = (None, 0)
+        self._ahead: tuple[Payer, list[Budget], float] | None = None
+        self._calls = 0
 
     async def look_ahead(self) -> None:
-        """While the agent makes a call ready, learn whether any budget covers it at all."""
-        payer, asked_at = self._payer(), time.monotonic()
-        if not await db_patiently(_covering, payer):
-            self._unlimited = (payer, asked_at + LOOK_AHEAD_SECONDS)
+        """Check the budgets while the agent makes a call ready, for that one call."""
+        payer, asked_at, calls = self._payer(), time.monotonic(), self._calls
+        current = await db_patiently(_check, payer)
+        if calls == self._calls and not any(each.near for each in current):
+            self._ahead = payer, [each.budget for each in current], asked_at + LOOK_AHEAD_SECONDS
 
     async def admit(self) -> "Tab":
-        payer, (expected, until) = self._payer(), self._unlimited
-        if payer == expected and time.monotonic() < until:
-            return Tab(payer, [], self._name)
-        budgets, spent = await db_patiently(_check, payer)
-        if spent is None:
-            self.refusal = ""
-            return Tab(payer, budgets, self._name)
-        self.refusal = refusal = await db_patiently(self._refuse, payer, spent)
-        raise CallRefused(refusal)
+        payer, ahead, self._ahead = self._payer(), self._ahead, None
+        self._calls += 1
+        if ahead and ahead[0] == payer and time.monotonic() < ahead[2]:
+            return Tab(payer, ahead[1], self._name)
+        current = await db_patiently(_check, payer)
+        if spent := [each for each in current if each.spent]:
+            longest = max(spent, key=lambda each: (not each.budget.amount, each.resets_at))
+            self.refusal = refusal = await db_patiently(self._refuse, payer, longest)
+            raise CallRefused(refusal)
+        self.refusal = ""
+        return Tab(payer, [each.budget for each in current], self._name)
 
     def _refuse(self, payer: Payer, spent: Standing) -> str:
         # Once a turn, or a loop in the agent's shell could flood the trail.
@@ -78,27 +82,25 @@ class SessionMeter:
         return self._names.get((field, pk), "")
 
 
-def _covering(payer: Payer) -> list[Budget]:
-    return covering(payer.tenant_id, payer.bot_id, payer.person_id, autonomous=payer.autonomous)
-
-
-def _check(payer: Payer) -> tuple[list[Budget], Standing | None]:
-    """The payer's budgets and, of those that are spent, the one that stays so the longest."""
-    if not (budgets := _covering(payer)):
-        return [], None
-    tenant = Tenant.objects.filter(pk=payer.tenant_id).first()
-    if tenant is None:
+def _check(payer: Payer) -> list[Standing]:
+    """How each of the payer's budgets stands."""
+    budgets = covering(payer.tenant_id, payer.bot_id, payer.person_id, autonomous=payer.autonomous)
+    if not budgets:
+        return []
+    if (tenant := _tenant.first(payer.tenant_id)) is None:
         raise CallRefused("This tenant has been deleted.")
-    spent = [each for each in _standings(tenant, budgets) if each.spent]
-    return budgets, max(
-        spent, key=lambda each: (not each.budget.amount, each.resets_at), default=None
-    )
+    return _standings(tenant, budgets)
 
 
 def _standings(tenant: Tenant, budgets: list[Budget]) -> list[Standing]:
     for budget in budgets:
         budget.tenant = tenant
     return standings(budgets)
+
+
+@Prepared
+def _tenant(tenant_id: int) -> QuerySet[Tenant]:
+    return Tenant.objects.filter(pk=tenant_id)
 
 
 @Prepared

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 
 from botyard.core.prepared import Prepared
 from sessions.ledger import periods, tallies
 from sessions.ledger.amounts import quantity
-from sessions.models import Budget, Tally
+from sessions.models import Budget
 
 DEFAULT_ALLOWANCE = Decimal(5)
 """Dollars a day for each bot's autonomous turns, where no allowance has been set."""
@@ -56,7 +56,6 @@ class Standing:
         return f"{quantity(self.used, self.budget.unit)} of {self.limit}"
 
     def warning(self) -> str:
-
         return (
             f"The {self.budget} is {self.percent}% used: {self.progress}. "
             f"Model calls stop at the limit, until it resets on {self.resets}."
@@ -121,14 +120,8 @@ def _line(budget: Budget) -> Line:
 
 def _sums(budgets: list[Budget], since: date) -> dict[Line, Decimal]:
     tenants, facets, keys, _, _ = map(set, zip(*map(_line, budgets), strict=True))
-    first, *others = map(F, tallies.TOKEN_KINDS)
-    rows = (
-        Tally.objects.filter(tenant__in=tenants, facet__in=facets, key__in=keys, day__gte=since)
-        .values_list("tenant", "facet", "key", "autonomous")
-        .annotate(usd=Sum("cost"), tokens=Sum(sum(others, first)))
-    )
     sums: dict[Line, Decimal] = defaultdict(Decimal)
-    for tenant, facet, key, autonomous, usd, tokens in rows:
+    for tenant, facet, key, autonomous, usd, tokens in tallies.spent(since, tenants, facets, keys):
         # Autonomous turns count against the ordinary budgets too.
         for allowance in {False, autonomous}:
             sums[tenant, facet, key, allowance, Budget.Unit.USD] += usd

@@ -1,7 +1,8 @@
 """Keeping the daily sums equal to the usage rows."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any
 
 from django.db import connection
@@ -26,6 +27,13 @@ _ADD = f"""
     ON CONFLICT ({", ".join(_IDENTITY)}) DO UPDATE SET
     name = COALESCE(NULLIF(excluded.name, ''), {Tally._meta.db_table}.name),
     {", ".join(f"{name} = {Tally._meta.db_table}.{name} + excluded.{name}" for name in _SUMS)}
+"""
+# Each admission runs this, and the ORM takes longer to write it than the database to run it.
+_SPENT = f"""
+    SELECT tenant_id, facet, key, autonomous, SUM(cost), SUM({" + ".join(TOKEN_KINDS)})
+    FROM {Tally._meta.db_table}
+    WHERE day >= %s AND tenant_id IN ({{}}) AND facet IN ({{}}) AND key IN ({{}})
+    GROUP BY tenant_id, facet, key, autonomous
 """
 _COST = Usage._meta.get_field("cost")
 
@@ -52,6 +60,19 @@ def add(entries: Iterable[tuple[Usage, int]]) -> None:
         ]
     with connection.cursor() as cursor:
         cursor.executemany(_ADD, rows)
+
+
+def spent(
+    since: date, tenants: set[int], facets: set[str], keys: set[str]
+) -> list[tuple[int, str, str, bool, Decimal, int]]:
+    """The dollars and tokens for each tenant, facet and key, autonomous and not."""
+    marks = (", ".join(["%s"] * len(values)) for values in (tenants, facets, keys))
+    with connection.cursor() as cursor:
+        cursor.execute(_SPENT.format(*marks), [since, *tenants, *map(str, facets), *keys])
+        return [
+            (tenant, facet, key, bool(autonomous), Decimal(cost).scaleb(-9), int(tokens))
+            for tenant, facet, key, autonomous, cost, tokens in cursor.fetchall()
+        ]
 
 
 def _sides(usage: Usage) -> list[tuple[str, str, str]]:

@@ -85,7 +85,7 @@ def measure():
     bot = Bot.objects.order_by("pk").first()
     for name, bot_id in (("no budget", None), ("a monthly budget", bot.pk)):
         payer = meter.Payer(bot.tenant_id, bot_id, None, 1, 1, False, "anthropic")
-        budgets, _ = meter._check(payer)
+        budgets = [each.budget for each in meter._check(payer)]
 
         def record(payer=payer, budgets=budgets):
             meter.Tab(payer, budgets, lambda field, pk: bot.name if pk else "")._store(

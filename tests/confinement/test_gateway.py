@@ -1,5 +1,6 @@
 import asyncio
 import gzip
+import io
 import json
 from contextlib import AsyncExitStack
 
@@ -124,15 +125,16 @@ async def test_it_passes_on_the_operators_own_login(agent, gateway):
 
 
 @both
-async def test_it_refuses_what_it_cannot_afford_or_meter(agent, monkeypatch):
-    assert (await agent.call(background=True)).status == 400
-    assert (await agent.request("POST", agent.path, data=b"[")).status == 400
+async def test_it_refuses_what_it_cannot_afford_or_meter(agent):
+    if agent.provider == "openai":
+        assert (await agent.call(background=True)).status == 400
+        assert (await agent.request("POST", agent.path, data=b"[")).status == 400
     agent.books.refusal = CallRefused("The daily budget is spent.")
     async with agent.call() as reply:
         assert (reply.status, reply.headers["x-should-retry"]) == (400, "false")
         assert (await reply.json())["error"]["message"] == "The daily budget is spent."
-    monkeypatch.setattr(gateway_module, "MAX_BODY", 1000)
-    assert (await agent.call(padding="x" * 1000)).status == 413
+    too_long = io.BytesIO(b" " * (relay.MAX_BODY + 1))
+    assert (await agent.request("POST", agent.path, data=too_long)).status == 413
     assert agent.api.requests == []
 
 
@@ -235,7 +237,7 @@ async def test_it_bounds_one_sandboxes_connections(gateway, monkeypatch):
 
 
 def test_it_estimates_text_but_not_images_and_never_a_bare_error():
-    reader = UsageReader("openai", "model", b"x" * 300 + b";base64," + b"A" * 9000)
+    reader = UsageReader("openai", b"x" * 300 + b";base64," + b"A" * 9000)
     reader.streaming = True
     assert reader.estimate() == Tokens(input=100)
     reader.feed(b'data: {"type": "response.failed", "response": {"usage": null}}')
@@ -263,7 +265,7 @@ def test_it_reads_counts_however_the_stream_is_cut(size):
         {"type": "content_block_delta", "delta": {"text": '\ndata: {"usage": {}}\n'}},
     ]
     stream = "".join(f"data: {json.dumps(event)}\r\n\r\n" for event in events).encode()
-    reader = UsageReader("anthropic", "alias", b"")
+    reader = UsageReader("anthropic", b"")
     reader.streaming = True
     for offset in range(0, len(stream), size):
         reader.feed(stream[offset : offset + size])

@@ -200,4 +200,22 @@ def test_it_gives_calls_made_between_turns_to_the_turn_that_the_agent_starts(boo
 
 def test_it_admits_with_one_query_when_there_are_no_budgets(books, django_assert_num_queries):
     with django_assert_num_queries(1):
-        assert meter._check(replace(books.payer, turn_id=None)) == ([], None)
+        assert meter._check(replace(books.payer, turn_id=None)) == []
+
+
+def test_it_looks_ahead_for_one_call_only_and_never_near_a_limit(books, monkeypatch):
+    monkeypatch.setattr(meter, "LOOK_AHEAD_SECONDS", 600)
+    session_meter = SessionMeter(lambda: books.payer)
+    look_ahead, admit = map(async_to_sync, (session_meter.look_ahead, session_meter.admit))
+    books.limit(1)
+    look_ahead()
+    async_to_sync(admit().record)("penny", Tokens(output=100))
+    assert "is 100% used" in books.notices[0]
+    with pytest.raises(CallRefused):
+        admit()
+
+    books.limit("1.10")
+    look_ahead()
+    books.spend(10)
+    with pytest.raises(CallRefused):
+        admit()
