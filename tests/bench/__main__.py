@@ -9,7 +9,7 @@ from importlib import import_module
 
 import django
 
-DEFAULT_PARTS = ("latency", "codex", "fleet", "wide", "admin")
+DEFAULT_PARTS = ("latency", "codex", "fleet", "wide", "api", "admin")
 PARTS = (*DEFAULT_PARTS, "soak", "cluster")
 
 

@@ -7,7 +7,7 @@ import claude_agent_sdk
 
 from tests.doubles.script import script
 from tests.harness import OWNER
-from tests.terminals.conftest import token_for
+from tests.terminals.clients import token_for
 
 CLAUDE = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"

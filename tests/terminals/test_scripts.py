@@ -5,7 +5,6 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
-import httpx
 import psutil
 import pytest
 
@@ -14,14 +13,7 @@ from access.audit import COMMAND_LINE
 from access.models import ApiToken
 from tests.doubles.script import script
 from tests.harness import wait_until
-from tests.terminals.conftest import token_for
-
-
-def api(yard, token):
-    headers = {"Authorization": f"Bearer {token}"}
-    return httpx.Client(
-        base_url=f"{yard.node.url}/api", headers=headers, trust_env=False, timeout=60
-    )
+from tests.terminals.clients import api, token_for
 
 
 @pytest.mark.parametrize("where", ["local", "remote"])

@@ -13,7 +13,7 @@ from bots.models import Bot, Incoming, Terminal
 from botyard.core.models import Node
 from tests.doubles.script import script
 from tests.harness import GUEST, OWNER, wait_until
-from tests.terminals.conftest import token_for
+from tests.terminals.clients import token_for
 
 
 def health(door):
