@@ -12,6 +12,7 @@ from access import audit
 from botyard.core.concurrency import Tasks, Wakeup
 from botyard.core.db import db_patiently
 from botyard.core.text import clip, storable
+from sessions import grants
 from sessions.actions import approvals
 from sessions.agents.events import ToolCall
 from sessions.agents.protocol import Decision, Question
@@ -61,11 +62,10 @@ class Overseer:
                 self._noted = recorder
 
     async def permit(self, call: ToolCall) -> Decision:
-        recorder = self._recorder()
-        # Bound to the person, so that what an owner allowed themselves does not cover a guest.
-        grant = f"{recorder.turn.person_id}:{call.name}" if recorder else ""
+        turn = recorder.turn if (recorder := self._recorder()) else None
+        grant = grants.for_call(turn.session, turn.person_id, call) if turn else ""
         return await self.request(
-            tool=clip(call.name, 200), summary=call.summary, detail=call.detail, grant=grant[:300]
+            tool=clip(call.name, 200), summary=call.summary, detail=call.detail, grant=grant
         )
 
     async def ask(self, questions: Sequence[Question]) -> Decision:

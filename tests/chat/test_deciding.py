@@ -1,22 +1,32 @@
+from access.audit import COMMAND_LINE
 from bots.models import SpeechEndpoint
+from sessions.actions.workspaces import save_workspace
 from tests.doubles.script import script
 from tests.harness import wait_until
 from tests.voice.notes import note
 
 
-def test_it_allows_for_the_session_only_for_the_same_person(yard, agent):
-    door = yard.add_bot(agent=agent)
-    door.owner.say(script({"shell": "touch one"}, {"shell": "touch two"}, {"text": "Both ran."}))
+def test_it_allows_one_command_for_one_person_until_the_workspace_changes(yard, agent):
+    door, count = yard.add_bot(agent=agent), {"shell": "echo 1 >> log"}
+    steps = script(count, count, {"shell": "touch other"}, {"text": "Counted."})
+    door.ask(steps, "this exact command")
     door.owner.press("Allow for this session")
-    door.owner.wait_for("Both ran.")
-    assert {"one", "two"} <= {path.name for path in door.root.iterdir()}
+    door.owner.press("Deny", door.owner.wait_for(lambda m: m.buttons and "touch other" in m.text))
+    door.owner.wait_for("Counted.")
+    assert (door.root / "log").read_text() == "1\n1\n"
+    assert not (door.root / "other").exists()
 
-    door.ask(script({"shell": "touch three"}, {"text": "Refused."}), "for an owner", door.guest)
+    save_workspace(COMMAND_LINE, door.workspace)
+    door.ask(script(count, {"text": "Asked again."}), "this exact command")
+    door.owner.press("Allow for this session")
+    door.owner.wait_for("Asked again.")
+
+    door.ask(script(count, {"text": "Refused."}), "for an owner", door.guest)
     door.guest.say("yes")
     door.guest.wait_for("Queued")
     door.ask("No.", "Denied by Owner")
     door.guest.wait_for("Refused.")
-    assert not (door.root / "three").exists()
+    assert (door.root / "log").read_text() == "1\n1\n1\n"
 
 
 def test_it_masks_secrets_and_offers_the_whole_of_a_long_command(door):
@@ -29,9 +39,13 @@ def test_it_masks_secrets_and_offers_the_whole_of_a_long_command(door):
     assert (door.root / "made").exists()
 
 
-def test_it_shows_the_diff_of_an_edit_outside_the_workspace(door, tmp_path):
-    step = {"write": str(tmp_path / "out.txt"), "content": "new line\n"}
-    assert "+new line" in door.ask(script(step), "Allow Write?").text
+def test_it_shows_an_edit_outside_the_workspace_and_allows_that_file_only(door, tmp_path):
+    edits = [("out.txt", "new line\n"), ("out.txt", "newer line\n"), ("other.txt", "")]
+    steps = [{"write": str(tmp_path / name), "content": text} for name, text in edits]
+    assert "+new line" in door.ask(script(*steps), "any change to this file").text
+    door.owner.press("Allow for this session")
+    door.owner.wait_for(lambda message: "Deny" in message.buttons and "other.txt" in message.text)
+    assert (tmp_path / "out.txt").read_text() == "newer line\n"
 
 
 def test_it_takes_a_pressed_or_a_typed_answer_to_a_question(yard, agent):

@@ -13,6 +13,7 @@ from bots.telegram.address import Address
 from bots.telegram.rendering import Part, bold, italic, pre, render
 from botyard.core.redaction import redact
 from botyard.core.text import clip, count, one_line
+from sessions import grants
 from sessions.actions import approvals
 from sessions.models import Approval
 from sessions.signals import approval_changed
@@ -64,7 +65,8 @@ def put(bot_id: int, address: Address, approval: Approval) -> None:
     parts = _text(approval, address)
     if approval.grant:
         whose = "this person's" if address != Address.parse(approval.session.address) else "your"
-        parts.append(italic(f"\nFor this session means every use of it in {whose} turns."))
+        covered = f"{grants.describe(approval.grant)}, in {whose} turns"
+        parts.append(italic(f"\n“For this session” covers {covered}."))
     outbox.say(bot_id, address, *parts, key=key_of(approval), buttons=_keyboard(approval))
 
 
