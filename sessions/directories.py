@@ -30,14 +30,14 @@ def check_root(workspace: Workspace) -> None:
     ):
         raise Refused(f"{root} overlaps Botyard's own data; choose a project's directory.")
     code = (Path(sys.prefix).resolve(), Path(__file__).resolve().parent)
-    if workspace.sandboxed and any(_overlap(root, path) for path in code):
+    if workspace.sandboxed and any(overlap(root, path) for path in code):
         raise Refused(
             f"{root} overlaps Botyard's own code, which a sandboxed agent must not change; "
             "choose another directory."
         )
     others = Workspace.objects.exclude(pk=workspace.pk).exclude(path="")
     for other in others.only("tenant", "name", "path", "confinement"):
-        if _overlap(root, other.root):
+        if overlap(root, other.root):
             _check_neighbours(workspace, other)
 
 
@@ -53,5 +53,5 @@ def _check_neighbours(workspace: Workspace, other: Workspace) -> None:
         )
 
 
-def _overlap(one: Path, other: Path) -> bool:
+def overlap(one: Path, other: Path) -> bool:
     return one.is_relative_to(other) or other.is_relative_to(one)

@@ -30,6 +30,7 @@ class ErrandSpec:
     ordered: bool = False
     urgent: bool = False
     stoppable: bool = False
+    exclusive: bool = False
     command: str = ""
 
 
@@ -44,17 +45,20 @@ def errand(
     ordered: bool = False,
     urgent: bool = False,
     stoppable: bool = False,
+    exclusive: bool = False,
     command: bool = True,
 ) -> Callable[[ErrandWork], ErrandWork]:
     """Register `async def work(runner, **arguments)`. `Refused` is shown in the chat.
 
     Until an `ordered` one is done no turn starts, nor any later errand that is not `urgent`.
-    A stop cancels a `stoppable` one. If a restart cuts off one that carries out the `command` of
-    the same name, the chat is told.
+    An `exclusive` one also holds back the turns of other sessions in its directory. A stop cancels
+    a `stoppable` one. If a restart cuts off one that carries out the `command` of the same name,
+    the chat is told.
     """
 
     def register(work: ErrandWork) -> ErrandWork:
-        errands[name] = ErrandSpec(work, ordered, urgent, stoppable, f"/{name}" if command else "")
+        typed = f"/{name}" if command else ""
+        errands[name] = ErrandSpec(work, ordered, urgent, stoppable, exclusive, typed)
         return work
 
     return register

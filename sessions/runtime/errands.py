@@ -5,12 +5,15 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 
 from botyard.core.concurrency import Tasks
 from botyard.core.db import db_patiently
 from botyard.core.leases import LeaseLost
+from botyard.core.prepared import Prepared
 from sessions import extensions
-from sessions.models import Errand
+from sessions.directories import overlap
+from sessions.models import Errand, Session, Workspace
 from sessions.runtime import faults, store
 
 if TYPE_CHECKING:
@@ -89,6 +92,35 @@ def _take(session_id: int) -> list[Errand]:
     if fresh := [errand.pk for errand in errands if not errand.started]:
         Errand.objects.filter(pk__in=fresh).update(started=True)
     return errands
+
+
+@Prepared
+def _own_or_started(session_id: int) -> QuerySet[Errand]:
+    return Errand.objects.filter(Q(session=session_id) | Q(started=True))
+
+
+def hold_back(session: Session) -> bool:
+    """Whether an errand must end before the session's next turn may start."""
+    return any(
+        extensions.errand_named(errand.name).ordered
+        if errand.session_id == session.pk
+        else _restores(errand, session)
+        for errand in _own_or_started(session.pk)
+    )
+
+
+def restoring(session: Session) -> bool:
+    """Whether another session is putting back files that this one can reach."""
+    others = Errand.objects.filter(started=True).exclude(session=session)
+    return any(_restores(errand, session) for errand in others)
+
+
+def _restores(errand: Errand, session: Session) -> bool:
+    if not extensions.errand_named(errand.name).exclusive:
+        return False
+    # One whose node has died is no longer at work.
+    theirs = Workspace.objects.filter(sessions=errand.session_id, sessions__node__isnull=False)
+    return any(overlap(each.root, session.workspace.root) for each in theirs)
 
 
 @extensions.errand("kill", ordered=True, urgent=True, command=False)

@@ -18,7 +18,7 @@ from botyard.core.placement import Placer
 from sessions import hints, tasks
 from sessions.confinement.gateway import Gateway
 from sessions.models import Errand, Session, Turn
-from sessions.runtime import admission, faults, recovery
+from sessions.runtime import admission, faults, recovery, waits
 from sessions.runtime.runner import SessionRunner
 from sessions.runtime.slots import Slots
 
@@ -45,6 +45,7 @@ class SessionHost:
         self._tasks = Tasks()
         self._running: dict[int, asyncio.Task[None]] = {}
         self._absences = admission.Absences()
+        self._waits = waits.Waits()
         self._adrift: set[tuple[int, int]] = set()
         self._draining = False
 
@@ -85,6 +86,10 @@ class SessionHost:
                 self._host(session_id)
         if settings.CLUSTERED:
             await db(self._absences.report, survey.unowned)
+        queued = {pk for pk, _, state, _ in survey.turns if state == Turn.State.QUEUED}
+        queued -= {pk for pk, runner in self.runners.items() if runner.busy}
+        if overdue := self._waits.overdue([*queued, *survey.unowned]):
+            await db(waits.explain, overdue)
 
     def drain(self) -> bool:
         """Start no more turns, and say whether every session has been let go."""

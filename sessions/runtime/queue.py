@@ -13,10 +13,9 @@ from botyard.core.errors import Refused
 from botyard.core.locks import lock_row
 from botyard.core.prepared import Prepared
 from botyard.core.text import one_line
-from sessions import extensions
 from sessions.actions.turns import unfinished
-from sessions.models import Attachment, Errand, Session, Turn
-from sessions.runtime import store
+from sessions.models import Attachment, Session, Turn
+from sessions.runtime import errands, store
 from sessions.signals import session_noticed, turn_starting
 
 RETRY_SECONDS = 0.5
@@ -34,7 +33,7 @@ def begin(session_id: int) -> Next:
     session = store.lock(session_id)
     waiting = [turn for turn in unfinished(session_id) if turn.state in Turn.WAITING]
     batch = _batch(waiting)
-    if not batch or any(extensions.errand_named(e.name).ordered for e in _errands(session_id)):
+    if not batch or errands.hold_back(session):
         return Next()
     if more_until := batch[-1].not_before:
         if any(turn.state == Turn.State.PREPARING for turn in waiting[len(batch) :][:1]):
@@ -62,11 +61,6 @@ def abandon_next(session_id: int, notice: str) -> None:
     """Give up the turn that `begin` failed on, so that it does not block the rest for ever."""
     if turn := store.lock(session_id).turns.filter(state=Turn.State.QUEUED).first():
         store.abandon(turn, notice)
-
-
-@Prepared
-def _errands(session_id: int) -> QuerySet[Errand]:
-    return Errand.objects.filter(session=session_id)
 
 
 def _batch(waiting: list[Turn]) -> list[Turn]:

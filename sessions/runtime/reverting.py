@@ -8,10 +8,12 @@ from django.db.models import Max, Q
 
 from botyard.core.db import db_patiently
 from botyard.core.errors import Refused
+from sessions import extensions
 from sessions.actions import sessions
 from sessions.confinement.snapshots import SnapshotError
-from sessions.models import Session, Turn
-from sessions.runtime import store
+from sessions.directories import overlap
+from sessions.models import Errand, Session, Turn, Workspace
+from sessions.runtime import errands, store
 from sessions.runtime.history import snapshots_of
 
 if TYPE_CHECKING:
@@ -44,15 +46,28 @@ def point_before(turn: Turn, *, files: bool, conversation: bool) -> Point:
 
 
 def check_quiet(session: Session) -> None:
-    """Files are shared, so a revert must not pull them from under anyone."""
-    workspace = session.workspace
-    same_files = Q(workspace=workspace)
-    if workspace.path:
-        same_files |= Q(workspace__path=workspace.path)
-    others = Session.objects.filter(same_files).exclude(pk=session.pk).exclude(node=None)
-    running = Turn.objects.filter(state=Turn.State.RUNNING, session__in=others)
-    if running.exists() or any(others.values_list("background", flat=True)):
+    """Files are shared, so a revert must not pull them from under anyone.
+
+    Later work waits for the revert's errand. The locks wait for work that began without seeing it.
+    """
+    root, workspaces = session.workspace.root, Workspace.objects.filter(tenant=session.tenant_id)
+    sharing = [each for each in workspaces.only("path", "folder") if overlap(each.root, root)]
+    live = Session.objects.filter(workspace__in=sharing).exclude(node=None)
+    others = list(live.exclude(pk=session.pk).values_list("pk", flat=True))
+    # One at a time: whoever stops several sessions at once may lock them in any order.
+    if any(map(_at_work, others)) or errands.restoring(session):
         raise Refused("Another session is working in this directory. Try again when it is done.")
+    if Errand.objects.filter(
+        session__in=[session.pk, *others], name__in=extensions.stoppable(), started=True
+    ).exists():
+        raise Refused("A /cmd is at work in this directory. Try again when it is done.")
+
+
+@transaction.atomic
+def _at_work(session_id: int) -> bool:
+    session = Session.objects.select_for_update(no_key=True).filter(pk=session_id).first()
+    running = Turn.objects.filter(session=session_id, state=Turn.State.RUNNING)
+    return bool(session and session.background) or running.exists()
 
 
 async def go_to(runner: "SessionRunner", point: Point) -> list[str]:

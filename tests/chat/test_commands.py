@@ -3,16 +3,19 @@ import shutil
 import subprocess
 from datetime import timedelta
 
+import psutil
 import pytest
 from django.utils import timezone
 
+from access.actions import allowlist
 from access.audit import COMMAND_LINE
 from bots.actions import modes
 from bots.chat.commands.table import COMMANDS
 from bots.models import Bot
+from sessions.actions.workspaces import save_workspace
 from sessions.agents import registry
 from tests.doubles.script import script
-from tests.harness import wait_until
+from tests.harness import OWNER, wait_until
 
 SKILL_FOLDERS = {"claude": ".claude/skills", "codex": ".agents/skills"}
 
@@ -132,6 +135,21 @@ def test_it_runs_a_command_as_the_shell_setting_says(yard, needs_sandbox):
     ask.owner.press("Allow")
     assert ask.owner.wait_for(lambda message: message.file).file.data.startswith(b"1\n2\n")
     off.ask("/cmd ls", "shell is off")
+
+
+@pytest.mark.parametrize("change", ["shell", "role"])
+def test_it_ends_a_command_that_is_no_longer_allowed(yard, change):
+    door = yard.add_bot(shell="auto")
+    door.owner.say("/cmd echo $$ > new; mv new pid; exec sleep 600")
+    wait_until((door.root / "pid").exists)
+    if change == "role":
+        allowlist.allow(COMMAND_LINE, door.bot.policy, OWNER, "guest")
+    else:
+        workspace = door.workspace
+        workspace.shell = "ask"
+        save_workspace(COMMAND_LINE, workspace)
+    door.owner.wait_for("command was ended", timeout=15)
+    assert not psutil.pid_exists(int((door.root / "pid").read_text()))
 
 
 def test_it_takes_a_screenshot_of_the_hosts_display(new_yard):

@@ -1,6 +1,9 @@
 import pytest
 
+from sessions.confinement.snapshotter.store import Store
+from sessions.models import Errand
 from tests.doubles.script import script
+from tests.harness import wait_until
 
 
 @pytest.fixture
@@ -61,7 +64,25 @@ def test_it_refuses_while_another_session_works_there(worked):
     worked.guest.wait_draft("Busy")
     revert(worked, "first fig", "Code only")
     worked.owner.wait_for("Another session is working")
+    worked.ask("/stop", "Stopped", worked.guest)
+    worked.wait_idle()
+    worked.owner.say("/cmd touch started; sleep 600")
+    wait_until((worked.root / "started").exists)
+    revert(worked, "first fig", "Code only")
+    worked.owner.wait_for("A /cmd is")
     assert (worked.root / "b.txt").exists()
+
+
+@pytest.mark.parametrize("agent", ["claude"], indirect=True)
+def test_it_holds_other_work_back_while_files_are_restored(worked):
+    with Store(worked.workspace.own_dir / "snapshots").locked():
+        revert(worked, "second yam", "Code only")
+        wait_until(Errand.objects.filter(name="revert", started=True).exists)
+        worked.guest.say(script({"shell": "cp a.txt seen.txt"}, {"text": "Copied."}))
+        worked.guest.wait_for("being restored", timeout=15)
+        assert worked.turns.last().state == "queued"
+    worked.guest.wait_for("Copied.")
+    assert (worked.root / "seen.txt").read_text() == "one\n"
 
 
 def test_it_goes_back_twice_in_a_row_and_past_a_compaction(worked):

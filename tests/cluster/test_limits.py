@@ -49,6 +49,19 @@ def test_it_evicts_the_oldest_past_the_count_and_ends_a_stalled_turn(new_yard):
     assert stalled.turns.get().state == Turn.State.CUT
 
 
+def test_it_says_once_that_a_turn_waits_for_room(new_yard):
+    yard = new_yard(MAX_SESSIONS=1)
+    working, waiting = yard.add_bot(), yard.add_bot()
+    yard.start()
+    working.owner.say(script({"text": "Holding on.", "gate": "the-only-slot"}))
+    working.owner.wait_draft("Holding")
+    waiting.owner.say(script({"text": "Had room."}))
+    notice = waiting.owner.wait_for("starts when there is room", timeout=20)
+    working.api.open("the-only-slot")
+    waiting.owner.wait_for("Had room.")
+    assert waiting.owner.texts == [notice.text, "Had room."]
+
+
 def test_it_leaves_no_database_connection_open_after_a_request(yard):
     node = psutil.Process(yard.node.process.pid)
     web = http.client.HTTPConnection(urlsplit(yard.node.url).netloc)

@@ -58,7 +58,7 @@ def test_it_leaves_a_session_to_a_node_with_room_on_shared_storage(new_cluster, 
     first.owner.say("quince " + script({"text": "Holding on.", "gate": "full"}))
     first.owner.wait_draft("Holding")
     second.owner.say(script({"text": "Found room."}))
-    wait_until(second.turns.exists, "the message to be stored")
+    second.owner.wait_for("starts when there is room")
 
     roomy = start_worker(yard, "two")
     second.owner.wait_for("Found room.")

@@ -86,7 +86,7 @@ def carry_out(visit: Visit, picker: int, turn_id: int, choice: str) -> str:
     return ""
 
 
-@extensions.errand("revert", ordered=True)
+@extensions.errand("revert", ordered=True, exclusive=True)
 async def go_back(
     runner: Runner, turn_id: int, files: bool, conversation: bool, summary: str = ""
 ) -> None:
@@ -117,7 +117,7 @@ def _undo(visit: Visit, session: Session) -> None:
     send_errand(session, "undo", point=session.undo)
 
 
-@extensions.errand("undo", ordered=True)
+@extensions.errand("undo", ordered=True, exclusive=True)
 async def undo(runner: Runner, point: dict[str, Any]) -> None:
     await _go(runner, reverting.Point(**point))
 
@@ -126,9 +126,8 @@ async def _go(runner: Runner, point: reverting.Point, summary: str = "") -> None
     stuck = await reverting.go_to(runner, point)
     if summary:
         await db_patiently(sessions.remark, runner.session, f"What followed, in short:\n{summary}")
-    done = ["the code"] * bool(point.files) + ["the conversation"] * (
-        point.conversation is not None
-    )
+    parts = {"the code": point.files, "the conversation": point.conversation is not None}
+    done = [name for name, restored in parts.items() if restored]
     text = "Summarised from there." if summary else f"Restored {' and '.join(done)}."
     if stuck:
         text += f" These could not be put back: {one_line(', '.join(stuck), 500)}"

@@ -5,6 +5,7 @@ import os
 import sys
 
 from access import audit
+from access.actions import allowlist
 from bots.chat import conversation, errands
 from bots.chat.errands import Runner
 from bots.chat.visit import Visit
@@ -15,11 +16,13 @@ from botyard.core.redaction import redact
 from botyard.core.text import one_line, storable
 from sessions import extensions
 from sessions.actions.errands import send_errand
-from sessions.confinement.run import run
-from sessions.models import Workspace
-from sessions.runtime.blueprint import hidden_from
+from sessions.confinement.run import Finished, run
+from sessions.models import Session, Workspace
+from sessions.runtime.blueprint import TERMS, hidden_from
+from sessions.runtime.errands import restoring
 
 SECONDS = 120
+CHECK_SECONDS = 0.5
 SHOWN = 3000
 MAX_OUTPUT = 1_000_000
 SCREEN_VARIABLES = ("DISPLAY", "XAUTHORITY", "HOME")
@@ -44,13 +47,11 @@ def cmd(visit: Visit, argument: str) -> None:
     if not argument:
         raise Refused("Add the command to run, as in /cmd git status.")
     audit.record(visit.actor, session.tenant_id, "command.run", visit.bot, session)
-    send_errand(session, "cmd", line=argument)
+    send_errand(session, "cmd", line=argument, owner=visit.person.pk)
 
 
 @extensions.errand("cmd", stoppable=True)
-async def run_line(runner: Runner, line: str) -> None:
-    from sessions.runtime.enclosure import enclose  # It loads the gateway's libraries.
-
+async def run_line(runner: Runner, line: str, owner: int) -> None:
     session = await runner.reread()
     if session.workspace.shell == Workspace.Shell.ASK:
         decision = await runner.overseer.request(tool="/cmd", summary=line, turn=None)
@@ -58,15 +59,43 @@ async def run_line(runner: Runner, line: str) -> None:
             return
         session = await runner.reread()
     _require_shell(session.workspace)
-    hidden = await db_patiently(hidden_from, session.workspace)
-    async with enclose(session, hidden, runner.gateway) as launcher:
-        finished = await run(launcher, ["sh", "-c", line], timeout=SECONDS, max_output=MAX_OUTPUT)
+    if await db_patiently(restoring, session):
+        raise Refused("This directory's files are being restored. Send that again in a moment.")
+    finished = await _run_while_allowed(runner, session, line, owner)
     output = redact(storable(finished.output))
     ending = f"Ended after {SECONDS} s." if finished.timed_out else f"Exit code {finished.code}."
     parts: list[Part] = [pre(output[-SHOWN:]), "\n"] if output.strip() else []
     await errands.say(runner, *parts, ending)
     if len(output) > SHOWN:
         await errands.send_file(runner, "output.txt", output.encode())
+
+
+async def _run_while_allowed(runner: Runner, session: Session, line: str, owner: int) -> Finished:
+    await db_patiently(_check_allowed, session, owner)
+    running = asyncio.create_task(_run(runner, session, line))
+    try:
+        while not (await asyncio.wait([running], timeout=CHECK_SECONDS))[0]:
+            await db_patiently(_check_allowed, session, owner)
+    finally:
+        running.cancel()
+        await asyncio.wait([running])
+    return running.result()
+
+
+async def _run(runner: Runner, session: Session, line: str) -> Finished:
+    from sessions.runtime.enclosure import enclose  # It loads the gateway's libraries.
+
+    hidden = await db_patiently(hidden_from, session.workspace)
+    async with enclose(session, hidden, runner.gateway) as launcher:
+        return await run(launcher, ["sh", "-c", line], timeout=SECONDS, max_output=MAX_OUTPUT)
+
+
+def _check_allowed(session: Session, owner: int) -> None:
+    then, now = session.workspace, Workspace.objects.filter(pk=session.workspace_id).first()
+    if now is None or any(getattr(then, name) != getattr(now, name) for name in TERMS):
+        raise Refused("The workspace's settings changed, so the command was ended.")
+    if not (session.bot and allowlist.owners(session.bot.policy_id).filter(pk=owner).exists()):
+        raise Refused("Whoever sent it is no longer an owner, so the command was ended.")
 
 
 def screenshot(visit: Visit, argument: str) -> None:
