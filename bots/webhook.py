@@ -10,7 +10,6 @@ from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from typing import Any
 
-from django.conf import settings
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
@@ -34,10 +33,6 @@ class Declined(Exception):
 
     def __init__(self, status: HTTPStatus) -> None:
         self.status = status
-
-
-def url_of(bot: Bot) -> str:
-    return f"{settings.PUBLIC_URL}/telegram/{bot.telegram_id}"
 
 
 def secret_of(bot: Bot) -> str:

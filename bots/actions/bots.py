@@ -1,19 +1,22 @@
+from functools import partial
+
 from django.db import transaction
 
 from access import audit
 from access.audit import Actor
 from access.models import Policy, Tenant
+from bots.actions import receiving
 from bots.actions.modes import kill_agents, note_change, outdate_agents, restart
 from bots.actions.tokens import Identity
 from bots.models import Bot
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from botyard.core.text import count
 
 
 def check_room(tenant: Tenant, name: str) -> None:
     if tenant.bots.filter(name=name).exists():
         raise Refused(f"There is already a bot named {name!r}; pick another name.")
-
     if tenant.max_bots is not None and tenant.bots.count() >= tenant.max_bots:
         raise Refused(
             f"{tenant} may have {count(tenant.max_bots, 'bot')}; remove one, or ask the operator."
@@ -67,8 +70,15 @@ def replace_token(actor: Actor, bot: Bot, identity: Identity) -> None:
 @transaction.atomic
 def remove_bot(actor: Actor, bot: Bot) -> None:
     """Its workspaces, transcripts and usage stay."""
-    # Otherwise its node could add a row between the finding and the deleting of those it has.
-    Bot.objects.select_for_update().filter(pk=bot.pk).exists()
+    # The last lock keeps rows from being added between the finding and the deleting of its own.
+    # Sessions are locked before it, since one that is storing an answer would wait for it.
+    lock_row(Bot, bot.pk)
+    list(bot.sessions.select_for_update(no_key=True).values_list("pk"))
+    current = Bot.objects.select_for_update().filter(pk=bot.pk).first()
+    if current is None:
+        return
+    if current.hooked:
+        transaction.on_commit(partial(receiving.take_webhook_down, actor, current))
     kill_agents(actor, bot, quiet=True)
     note_change(actor, bot, "bot.removed")
     policy = bot.policy

@@ -3,10 +3,12 @@
 from typing import TYPE_CHECKING, Unpack
 
 from bots import outbox
+from bots.models import Bot, Chat
 from bots.telegram.address import Address
 from bots.telegram.rendering import Part
 from botyard.core.db import db_patiently
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from sessions.models import Session
 
 if TYPE_CHECKING:
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 else:
     Runner = object  # Importing it would load the gateway's libraries into every command.
 
-__all__ = ["Runner", "destination", "say", "send_file"]
+__all__ = ["Runner", "destination", "locked_chat", "say", "send_file"]
 
 
 def destination(session: Session) -> tuple[int, Address]:
@@ -23,6 +25,20 @@ def destination(session: Session) -> tuple[int, Address]:
     if not row or not row[0]:
         raise Refused("This session has no chat.")
     return row[0], Address.parse(row[1])
+
+
+def locked_chat(session: Session) -> Chat | None:
+    """The session's chat, to be changed. Call it first in a transaction.
+
+    A message locks its bot, then chats and sessions in any order. So whoever changes a chat must
+    lock the bot before a session, which is why the end of a turn leaves that to an errand.
+    """
+    lock_row(Bot, session.bot_id or 0)
+    try:
+        bot_id, address = destination(session)
+    except Refused:
+        return None
+    return Chat.objects.filter(bot=bot_id, **address._asdict()).first()
 
 
 async def say(runner: Runner, *parts: Part, **options: Unpack[outbox.Options]) -> None:

@@ -16,6 +16,7 @@ from bots.models import Bot, Chat, Incoming, Outgoing, VoiceJob
 from bots.telegram import updates
 from bots.telegram.address import Address
 from botyard.core.doorbell import doorbell
+from botyard.core.locks import lock_row
 from sessions.actions import sessions, turns
 from sessions.models import Session
 
@@ -91,18 +92,21 @@ def welcome(entry: Allowed, **kwargs: Any) -> None:
 def cut_off_the_revoked(policy: Policy, **kwargs: Any) -> None:
     """Whatever they had queued or running ends, and nothing more reaches them."""
     bot = policy.bot
+    lock_row(Bot, bot.pk)
     barred = set(bot.chats.values_list("chat_id", flat=True)) - allowlist.chat_ids(policy)
-    bot.inbox.filter(chat_id__in=barred).update(state=Incoming.State.DONE)
-    for chat_id in barred:
-        outbox.unsent(bot.pk, chat_id).delete()
-    bot.chats.filter(chat_id__in=barred).update(nudges=0)
-    VoiceJob.objects.filter(chat__bot=bot, chat__chat_id__in=barred).delete()
+    # Sessions before the outbox, which is the order that a running turn locks them in.
     for session in modes.live_sessions(bot):
         address = Address.parse(session.address)
         if address.chat_id in barred:
             sessions.kill(audit.BOTYARD, session, quiet=True)
         elif not address.private:
             _stop_outsiders(policy, session, address)
+    bot.sessions.exclude(granted=[]).update(granted=[])
+    bot.inbox.filter(chat_id__in=barred).update(state=Incoming.State.DONE)
+    for chat_id in barred:
+        outbox.unsent(bot.pk, chat_id).delete()
+    bot.chats.filter(chat_id__in=barred).update(nudges=0)
+    VoiceJob.objects.filter(chat__bot=bot, chat__chat_id__in=barred).delete()
 
 
 def _stop_outsiders(policy: Policy, session: Session, address: Address) -> None:

@@ -2,11 +2,17 @@
 
 from typing import Any
 
+from django.db import transaction
+
 from access import audit
 from access.models import Person
 from bots import outbox
+from bots.chat import errands
+from bots.chat.errands import Runner
 from bots.models import Chat
+from botyard.core.db import db_patiently
 from botyard.core.text import clip
+from sessions import extensions
 from sessions.actions import sessions, turns
 from sessions.actions.errands import send_errand
 from sessions.models import Session, Turn
@@ -56,18 +62,27 @@ def conclude(chat: Chat, turn: Turn) -> None:
     purpose, summary = turn.extras["summary"], turn.answer()
     if turn.state != Turn.State.DONE or not summary:
         if turn.state != Turn.State.STOPPED:
-            what = (
-                "No notes were kept of the last session" if purpose == "remember" else "No summary"
-            )
+            what = "No notes of the last session" if purpose == "remember" else "No summary"
             outbox.say(chat.bot_id, chat.address, f"{what}. {turn.notice}", silent=True)
     elif purpose == "remember":
-        chat.notes = clip(summary, MAX_NOTES)
-        chat.save(update_fields=["notes"])
-        if chat.session:
-            sessions.change(audit.BOTYARD, chat.session, instructions=instructions_of(chat))
+        send_errand(turn.session, "keep notes", notes=clip(summary, MAX_NOTES))
     elif purpose == "condense":
         arguments = {"turn_id": turn.extras["turn"], "files": False, "conversation": True}
         send_errand(turn.session, "revert", summary=summary, **arguments)
     elif new := Session.objects.filter(pk=turn.extras["session"]).first():
         sessions.remark(new, f"A summary of the conversation so far, by another agent:\n{summary}")
         outbox.say(chat.bot_id, chat.address, "The summary goes with your next message.")
+
+
+@extensions.errand("keep notes", command=False)
+async def keep_notes(runner: Runner, notes: str) -> None:
+    await db_patiently(_keep_notes, runner.session, notes)
+
+
+@transaction.atomic
+def _keep_notes(closed: Session, notes: str) -> None:
+    if chat := errands.locked_chat(closed):
+        chat.notes = notes
+        chat.save(update_fields=["notes"])
+        if chat.session:
+            sessions.change(audit.BOTYARD, chat.session, instructions=instructions_of(chat))

@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
@@ -125,6 +126,10 @@ class Bot(Leased):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def webhook_url(self) -> str:
+        return f"{settings.PUBLIC_URL}/telegram/{self.telegram_id}"
 
     @property
     def holder(self) -> "Claim | None":

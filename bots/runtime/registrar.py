@@ -31,7 +31,7 @@ class Registrar(Receiver):
             return
         else:
             info = await self._client.call("getWebhookInfo")
-            self._registered = info.get("url") == webhook.url_of(self._bot)
+            self._registered = info.get("url") == self._bot.webhook_url
             await self._report(_trouble(info) if self._registered else TAKEN)
         await asyncio.sleep(CHECK_SECONDS if self._registered else FIRST_CHECK_SECONDS)
 
@@ -40,7 +40,7 @@ class Registrar(Receiver):
         await self._save(hooked=True, offset=None)
         leases.holder.check()
         params = {
-            "url": webhook.url_of(self._bot),
+            "url": self._bot.webhook_url,
             "secret_token": webhook.secret_of(self._bot),
             "allowed_updates": ALLOWED_UPDATES,
             # Over several connections, a chat's messages could arrive out of order.

@@ -6,6 +6,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from access.audit import COMMAND_LINE
+from bots.actions import bots, tokens
+from bots.models import Bot
 from bots.webhook import MAX_BYTES
 from tests.doubles.script import script
 from tests.harness import wait_until
@@ -65,6 +68,21 @@ def test_it_switches_between_polling_and_a_webhook_with_nothing_lost(new_yard):
     assert [prompts.count(word) for word in ("polled", "between", "posted", "undel")] == [1] * 4
     assert not any(call.status == 409 for call in door.telegram.calls)
     assert signed[SECRET] not in node.output
+
+
+@pytest.mark.parametrize("host", ["bots.example", "another.example"])
+def test_it_takes_its_own_webhook_down_with_a_removed_bot(door, settings, host):
+    settings.PUBLIC_URL, url = (
+        "https://bots.example",
+        f"https://{host}/telegram/{door.telegram.id}",
+    )
+    door.configure(mode="paused")
+    wait_until(Bot.objects.filter(pk=door.bot.pk, node=None).exists, "its node to let go")
+    door.configure(webhook=True, hooked=True)
+    tokens.ask(door.telegram.token, "setWebhook", {"url": url})
+    bots.remove_bot(COMMAND_LINE, door.bot)
+    left = tokens.ask(door.telegram.token, "getWebhookInfo", {})["url"]
+    assert left == ("" if host == "bots.example" else url)
 
 
 def test_it_refuses_a_webhook_without_an_address_and_a_malformed_proxy(yard, door):

@@ -116,6 +116,6 @@ async def choose_effort(runner: Runner, wanted: str, actor: str) -> None:
 
 @transaction.atomic
 def _tune(actor: Actor, session: Session, model: str, effort: str) -> None:
-    sessions.change(actor, session, model=model, effort=effort)
-    if chat := conversation.chat_of(session):
+    if chat := errands.locked_chat(session):
         keep(actor, chat, agent=session.agent, model=model, effort=effort)
+    sessions.change(actor, session, model=model, effort=effort)

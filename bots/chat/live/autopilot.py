@@ -2,12 +2,18 @@
 
 import re
 
+from django.db import transaction
+
 from bots import outbox
-from bots.chat import conversation
+from bots.chat import conversation, errands
+from bots.chat.errands import Runner
 from bots.chat.visit import Visit
 from bots.models import Bot, Chat
+from botyard.core.db import db_patiently
 from botyard.core.errors import Refused
+from sessions import extensions
 from sessions.actions import turns
+from sessions.actions.errands import send_errand
 from sessions.models import Session, Turn
 
 MAX_NUDGES = 25
@@ -33,8 +39,21 @@ def command(visit: Visit, argument: str) -> None:
 
 
 def carry_on(chat: Chat, turn: Turn) -> None:
-    if not chat.nudges or chat.session_id != turn.session_id:
+    if chat.nudges and chat.session_id == turn.session_id:
+        send_errand(turn.session, "autopilot", turn_id=turn.pk)
+
+
+@extensions.errand("autopilot", command=False)
+async def steer(runner: Runner, turn_id: int) -> None:
+    await db_patiently(_steer, runner.session, turn_id)
+
+
+@transaction.atomic
+def _steer(session: Session, turn_id: int) -> None:
+    chat = errands.locked_chat(session)
+    if not (chat and chat.nudges and chat.session_id == session.pk):
         return
+    turn = Turn.objects.get(pk=turn_id)
     if turn.state != Turn.State.DONE or chat.bot.mode != Bot.Mode.AWAKE or not chat.bot.workspace:
         _end(chat, "Autopilot is off.")
     elif _DONE.search(turn.answer()[-200:]):
