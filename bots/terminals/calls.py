@@ -31,7 +31,7 @@ def perform(terminal: Terminal, call: wire.Call) -> Any:
         case wire.Acknowledge():
             deliveries.acknowledge(terminal, call.ids)
         case wire.Permission():
-            permissions.relay(terminal, call)
+            permissions.relay(terminal, call.bot, call.request_id, call.tool, call.detail)
     return None
 
 

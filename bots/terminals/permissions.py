@@ -10,24 +10,27 @@ from bots.chat.visit import Visit
 from bots.models import PermissionPrompt, Terminal
 from bots.telegram.address import Address
 from bots.telegram.rendering import Part, bold, pre
-from bots.terminals.deliveries import held_by
+from bots.terminals.presence import held_by
 from botyard.core.redaction import redact
-from botyard.core.text import clip, one_line, storable
-from botyard.remote.wire import Permission
+from botyard.core.text import count, one_line, storable
 
 Verdict = PermissionPrompt.Verdict
 
+# Fits one message even if each character is two of the units that Telegram counts.
+SHOWN = 1600
+WHOLE = "request.txt"
+
 
 @transaction.atomic
-def relay(terminal: Terminal, request: Permission) -> None:
+def relay(terminal: Terminal, bot_name: str, request_id: str, tool: str, detail: str) -> None:
     """Through one bot only: the one that the terminal names, if it still holds it."""
     bots = held_by(terminal)
-    if not (bot := bots.filter(name=request.bot).first() or bots.first()):
+    if not (bot := bots.filter(name=bot_name).first() or bots.first()):
         return
     prompt, created = terminal.prompts.get_or_create(
-        request_id=storable(request.request_id),
-        tool=one_line(storable(request.tool), 200),
-        detail=redact(storable(clip(request.detail, 3000))),
+        request_id=storable(request_id),
+        tool=one_line(storable(tool), 200),
+        detail=redact(storable(detail)),
         defaults={"bot": bot},
     )
     choices = [
@@ -36,6 +39,8 @@ def relay(terminal: Terminal, request: Permission) -> None:
     ]
     for owner in allowlist.owners(bot.policy_id) if created else ():
         address = Address(owner.telegram_id)
+        if len(prompt.detail) > SHOWN:
+            outbox.send_file(bot.pk, address, WHOLE, prompt.detail.encode())
         outbox.say(bot.pk, address, *_request(prompt), key=_key(prompt), buttons=[choices])
 
 
@@ -59,7 +64,12 @@ def answer(visit: Visit, prompt_id: int, verdict: str) -> str:
 
 def _request(prompt: PermissionPrompt) -> list[Part]:
     title = f"Terminal {prompt.terminal.label} asks to use {prompt.tool}"
-    return [bold(title), "\n", pre(prompt.detail)]
+    if (hidden := len(prompt.detail) - SHOWN) <= 0:
+        return [bold(title), "\n", pre(prompt.detail)]
+    # The end of a command matters as much as its start.
+    gap = f"\n{count(hidden, 'more character')} here; read {WHOLE} first.\n"
+    start, end = prompt.detail[: SHOWN // 2], prompt.detail[-SHOWN // 2 :]
+    return [bold(title), "\n", pre(start), bold(gap), pre(end)]
 
 
 def _key(prompt: PermissionPrompt) -> str:

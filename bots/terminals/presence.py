@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -48,6 +49,11 @@ def still_here(terminal: Terminal) -> bool:
 def depart(terminal: Terminal) -> None:
     this = Terminal.objects.filter(pk=terminal.pk, socket=terminal.socket)
     this.update(socket=None, seen_at=timezone.now())
+
+
+def held_by(terminal: Terminal) -> QuerySet[Bot]:
+    """Those that no workspace is standing in for."""
+    return Bot.objects.filter(claim__terminal=terminal, claim__workspace=None)
 
 
 def relabel(terminal: Terminal, label: str) -> None:
