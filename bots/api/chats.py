@@ -3,7 +3,6 @@
 import asyncio
 from functools import partial
 
-from django.conf import settings
 from django.http import HttpResponse
 from ninja import File, Form, Router, Schema, UploadedFile
 from pydantic import Field
@@ -15,13 +14,9 @@ from bots.api.auth import Call, Token, bot_of
 from bots.api.fields import Id, Text
 from bots.models import Bot
 from bots.telegram.address import Address
-from bots.telegram.client import Client
-from bots.telegram.errors import TelegramError
 from bots.telegram.rendering import Chunk
-from bots.terminals import sending
+from bots.terminals import attachments, sending
 from botyard.core.db import db
-from botyard.core.errors import Refused
-from botyard.remote.shapes import MAX_FILE
 
 SEND_SECONDS = 15
 
@@ -94,14 +89,7 @@ async def react(request: Call, bot: str, body: Reaction) -> Sent:
 @router.get("/bots/{path:bot}/attachment")
 async def download(request: Call, bot: str, file_id: str) -> HttpResponse:
     found = await db(bot_of, request.auth, bot)
-    client = Client(found.token, settings.TELEGRAM_URL, settings.TELEGRAM_PROXY)
-    try:
-        data = await client.download(file_id, MAX_FILE)
-    except TelegramError as error:
-        raise Refused(f"Telegram did not give the file ({error}); ask for it again.") from None
-    finally:
-        await client.close()
-    return HttpResponse(data, "application/octet-stream")
+    return HttpResponse(await attachments.fetch(found, file_id), "application/octet-stream")
 
 
 async def _outcome(bot: Bot, key: str) -> Sent:

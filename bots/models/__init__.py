@@ -5,7 +5,7 @@ from bots.models.media import Download, SpeechEndpoint, VoiceJob
 from bots.models.notes import Note
 from bots.models.onetap import Manager, Order
 from bots.models.personas import Persona
-from bots.models.terminals import Notice, PermissionPrompt, Terminal
+from bots.models.terminals import Heard, Notice, PermissionPrompt, Terminal
 
 __all__ = [
     "Alarm",
@@ -13,6 +13,7 @@ __all__ = [
     "Chat",
     "Claim",
     "Download",
+    "Heard",
     "Hook",
     "HookDelivery",
     "Incoming",

@@ -20,10 +20,10 @@ class Download(models.Model):
 
 
 class VoiceJob(Leased):
-    """A recording to transcribe for a turn or, with no recording, an answer to speak."""
+    """A message to transcribe or, with none, an answer to speak. A terminal's has no turn."""
 
     chat = models.ForeignKey(Chat, models.CASCADE, related_name="+")
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="+")
+    turn = models.ForeignKey(Turn, models.CASCADE, null=True, related_name="+")
     incoming = models.ForeignKey(Incoming, models.CASCADE, null=True, related_name="voice_jobs")
     audio = models.BinaryField(null=True)
     answer = models.TextField(blank=True)

@@ -41,6 +41,16 @@ class Notice(models.Model):
         return self.text
 
 
+class Heard(models.Model):
+    """What was said in a recording that is for a terminal. Empty if that is not known."""
+
+    incoming = models.OneToOneField("bots.Incoming", models.CASCADE, related_name="heard")
+    words = models.TextField()
+
+    def __str__(self) -> str:
+        return f"Words of update {self.incoming_id}"
+
+
 class PermissionPrompt(models.Model):
     """A terminal's own permission dialog, put to a bot's owners as well."""
 

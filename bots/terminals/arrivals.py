@@ -4,9 +4,14 @@ So whoever holds the bot next, terminal or workspace, finds whatever was not ack
 """
 
 from bots import outbox, watch
+from bots.chat.intake import SPOKEN
 from bots.chat.visit import Visit
-from bots.models import Incoming, Terminal
+from bots.models import Heard, Incoming, Terminal, VoiceJob
+from bots.telegram.updates import Message
+from bots.voice import hints
+from botyard.core.doorbell import doorbell
 from botyard.core.errors import Refused
+from botyard.core.text import storable
 
 MAX_UNREAD = 500
 
@@ -20,9 +25,30 @@ def take(visit: Visit, row: Incoming, terminal: Terminal) -> None:
         )
     row.state = Incoming.State.WAITING
     row.save(update_fields=["state"])
+    if _needs_transcribing(visit, row):
+        VoiceJob.objects.create(chat=visit.chat, incoming=row)
+        doorbell.ring(hints.UNOWNED)
     watch.ring(watch.terminal(terminal.pk))
     if terminal.stale:
         _say_once_that_it_is_away(visit, terminal)
+
+
+def pass_on(row: Incoming, words: str) -> bool:
+    """Let a recording, and what came after it, through. False if it is no longer waiting."""
+    if not Incoming.objects.filter(pk=row.pk, state=Incoming.State.WAITING).exists():
+        return False
+    Heard.objects.create(incoming=row, words=storable(words))
+    for terminal in Terminal.objects.filter(claims__bot=row.bot_id):
+        watch.ring(watch.terminal(terminal.pk))
+    return True
+
+
+def _needs_transcribing(visit: Visit, row: Incoming) -> bool:
+    """A message comes here again whenever its bot changes hands."""
+    file = visit.update.file if isinstance(visit.update, Message) else None
+    if not (file and file.kind in SPOKEN):
+        return False
+    return not (row.voice_jobs.filter(turn=None).exists() or hasattr(row, "heard"))
 
 
 def _say_once_that_it_is_away(visit: Visit, terminal: Terminal) -> None:

@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import F
 
 from bots.models import VoiceJob
-from bots.voice import notes, replies, tasks
+from bots.voice import hints, notes, replies, tasks
 from bots.voice.local import LocalTranscriber
 from bots.voice.transcription import Watch
 from botyard.core import leases
@@ -37,7 +37,7 @@ class VoiceHost(Watch):
         self._closing = False
 
     def start(self) -> None:
-        for topic in (tasks.UNOWNED, tasks.ACQUIRED):
+        for topic in (hints.UNOWNED, hints.ACQUIRED):
             doorbell.listen(topic, self._look)
 
     def cancelled(self) -> bool:

@@ -1,8 +1,10 @@
 """A voice note's way from its recording to a prompt, or to a command."""
 
+import asyncio
 import time
 
 from django.db import transaction
+from django.db.models import Q
 
 from bots import inbox, outbox
 from bots.chat import gate, intake
@@ -10,13 +12,15 @@ from bots.chat.commands import table
 from bots.chat.deciding import replies
 from bots.chat.files import downloads
 from bots.chat.visit import Visit
-from bots.models import Bot, SpeechEndpoint, VoiceJob
+from bots.models import Bot, Incoming, SpeechEndpoint, VoiceJob
 from bots.telegram.rendering import Part, italic
 from bots.telegram.updates import Message
+from bots.terminals import arrivals, attachments
 from bots.voice.endpoint import EndpointTranscriber
 from bots.voice.errors import BadAudio, Cancelled, VoiceError
 from bots.voice.transcription import Options, Quality, Stage, Transcriber, Watch
 from botyard.core import leases
+from botyard.core.errors import Refused
 from botyard.core.locks import lock_row
 from sessions.actions import turns
 from sessions.models import Turn
@@ -26,6 +30,9 @@ QUIET_SECONDS = 2
 PROGRESS_SECONDS = 1.5
 CHECK_SECONDS = 0.3
 STAGES = {Stage.DOWNLOADING: "Downloading the speech model", Stage.DECODING: "Transcribing"}
+AWAITED = Q(turn__state=Turn.State.PREPARING) | Q(
+    turn=None, incoming__state=Incoming.State.WAITING
+)
 
 
 class Progress(Watch):
@@ -45,7 +52,7 @@ class Progress(Watch):
         if time.monotonic() < self._check_at:
             return False
         self._check_at = time.monotonic() + CHECK_SECONDS
-        wanted = leases.held(VoiceJob).filter(pk=self._job.pk, turn__state=Turn.State.PREPARING)
+        wanted = leases.held(VoiceJob).filter(AWAITED, pk=self._job.pk)
         return self._stopping.cancelled() or not wanted.exists()
 
 
@@ -65,23 +72,34 @@ def run(job: VoiceJob, local: Transcriber, stopping: Watch) -> None:
     try:
         if watch.cancelled():
             raise Cancelled
-        heard = transcriber.transcribe(bytes(job.audio or b""), options, watch)
+        heard = transcriber.transcribe(_recording(job), options, watch)
     except Cancelled:
         if not stopping.cancelled():
             _conclude(job)
     except BadAudio as error:
         _conclude(job, notice=str(error))
-    except VoiceError as error:
+    except (VoiceError, Refused) as error:
         fail(job, str(error))
     else:
         _conclude(job, heard, "" if heard else "I heard no speech, so the agent was sent nothing.")
 
 
+def _recording(job: VoiceJob) -> bytes:
+    if job.audio is None and job.incoming and (file := downloads.message_of(job.incoming).file):
+        return asyncio.run(attachments.fetch(job.chat.bot, file.file_id))
+    return bytes(job.audio or b"")
+
+
 @transaction.atomic
 def fail(job: VoiceJob, reason: str) -> None:
-    if _take(job) and job.incoming:
+    if not (_take(job) and job.incoming):
+        return
+    if job.turn:
         _end_progress(job, "Not transcribed.")
         downloads.give_up(job.turn, job.incoming, reason)
+    else:
+        _say(job, f"The terminal gets only the recording. {reason}")
+        arrivals.pass_on(job.incoming, "")
 
 
 def _take(job: VoiceJob) -> bool:
@@ -92,6 +110,12 @@ def _take(job: VoiceJob) -> bool:
 @transaction.atomic
 def _conclude(job: VoiceJob, heard: str = "", notice: str = "") -> None:
     if not (_take(job) and job.incoming):
+        return
+    if not job.turn:
+        if arrivals.pass_on(job.incoming, heard) and heard:
+            _say(job, "🎤 ", italic(heard))
+        else:
+            _end_progress(job, "Not transcribed.")
         return
     turn, message = job.turn, downloads.message_of(job.incoming)
     wanted = Turn.objects.filter(pk=turn.pk, state=Turn.State.PREPARING)

@@ -6,7 +6,7 @@ from django.db import transaction
 from bots import outbox
 from bots.models import Chat, VoiceJob
 from bots.telegram.rendering import render
-from bots.voice import tasks
+from bots.voice import hints
 from bots.voice.errors import VoiceError
 from bots.voice.speakable import speakable
 from bots.voice.speaking import speak
@@ -26,11 +26,12 @@ def speak_instead(chat: Chat, turn: Turn, answer: str, *, also_written: bool) ->
         return False
     instead = not (speech.send_text or also_written)
     VoiceJob.objects.create(chat=chat, turn=turn, answer=answer if instead else "")
-    doorbell.ring(tasks.UNOWNED)
+    doorbell.ring(hints.UNOWNED)
     return instead
 
 
 def run(job: VoiceJob) -> None:
+    assert job.turn
     chat, step = job.chat, job.turn.steps.filter(kind=Step.Kind.TEXT).last()
     voice = (chat.persona and chat.persona.voice) or chat.bot.voice or settings.PIPER_VOICE
     try:

@@ -1,16 +1,15 @@
 from celery import shared_task
 
 from bots.models import VoiceJob
+from bots.voice import hints
 from botyard.core import leases
 from botyard.core.doorbell import doorbell
 
 QUEUE = "voice"
-UNOWNED = "voice.unowned"
-ACQUIRED = "voice.acquired"
 
 
 @shared_task
 def transcribe(job_id: int) -> None:
     """Also takes an answer to speak. The node's `VoiceHost` then runs it, off Celery's threads."""
     if leases.acquire(VoiceJob.objects.filter(pk=job_id)):
-        doorbell.ring(ACQUIRED)
+        doorbell.ring(hints.ACQUIRED)

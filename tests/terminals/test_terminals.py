@@ -9,11 +9,12 @@ from django.utils import timezone
 
 from access.models import ApiToken
 from bots import status
-from bots.models import Bot, Incoming, Terminal
+from bots.models import Bot, Incoming, SpeechEndpoint, Terminal
 from botyard.core.models import Node
 from tests.doubles.script import script
 from tests.harness import GUEST, OWNER, wait_until
 from tests.terminals.clients import token_for
+from tests.voice.notes import note
 
 
 def health(door):
@@ -133,11 +134,39 @@ def test_it_serves_a_client_that_only_reads_notifications(yard, door, open_termi
     door.owner.wait_for("Denied by Owner")
     assert wait_until(lambda: terminal.verdicts) == [{"request_id": "abcde", "behavior": "deny"}]
 
+    long = f"echo {'😀' * 3400}; rm -rf build"
+    terminal.ask_permission(request_id="fghij", tool_name="Bash", input_preview=long)
+    assert door.owner.wait_for(lambda m: m.file).file.data.decode() == long
+    prompt = door.owner.wait_for("rm -rf build")
+    door.owner.press("Allow", prompt)
+    assert door.owner.wait_for("Allowed by Owner").id == prompt.id
+
     door.guest.say("and then?")
     terminal.pushed("and then?")
     wait_acknowledged(door)
     assert terminal.read(timeout=0) == []
     assert [push["content"] for push in terminal.pushes] == ["deploy it", "and then?"]
+
+
+def test_it_passes_on_the_words_of_a_voice_note_or_else_the_recording(yard, door, open_terminal):
+    endpoint = {"url": yard.doubles.openai.url, "key": door.key, "private": True}
+    SpeechEndpoint.objects.create(tenant=door.bot.tenant, **endpoint)
+    terminal, audio = open_terminal(yard, token_for(door)), note("short_speech.ogg").audio
+    terminal.call("connect", bot=door.bot.name)
+    door.owner.send_voice(audio)
+    door.owner.say("typed after it")
+    heard = door.owner.wait_for("🎤").text.removeprefix("🎤 ")
+    assert terminal.pushed(heard)["meta"]["transcribed"] == "true"
+    terminal.pushed("typed after it")
+    assert terminal.read() == [heard, "typed after it"]
+
+    door.telegram.fail("getFile", status=400, description="Bad Request: wrong file_id", times=1)
+    door.owner.send_voice(audio)
+    door.owner.wait_for("gets only the recording")
+    [message] = terminal.call("wait_for_message")["messages"]
+    assert message["text"] == "(voice)" and "transcribed" not in message
+    saved = terminal.call("download_attachment", file_id=message["attachment_file_id"])
+    assert Path(saved["path"]).read_bytes() == audio
 
 
 def test_it_refuses_another_tenants_token_and_a_revoked_one(yard, door, open_terminal):

@@ -10,7 +10,7 @@ from bots.models import Bot, Download, Incoming, VoiceJob
 from bots.telegram import errors, updates
 from bots.telegram.client import Client
 from bots.telegram.updates import File, Message
-from bots.voice import tasks as voice_tasks
+from bots.voice import hints as voice_hints
 from botyard.core import leases
 from botyard.core.concurrency import Backoff, Tasks
 from botyard.core.db import db_patiently
@@ -98,7 +98,7 @@ def _store(download: Download, fetched: list[tuple[File, bytes]]) -> None:
         VoiceJob.objects.create(
             chat=chat, turn=turn, incoming=download.incoming, audio=fetched[0][1]
         )
-        doorbell.ring(voice_tasks.UNOWNED)
+        doorbell.ring(voice_hints.UNOWNED)
     else:
         turns.prepared(turn)
 

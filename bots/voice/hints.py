@@ -1,0 +1,4 @@
+"""The doorbell topics of voice jobs."""
+
+UNOWNED = "voice.unowned"
+ACQUIRED = "voice.acquired"
