@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from django.db import IntegrityError, InterfaceError, OperationalError, transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import F, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
@@ -21,7 +21,7 @@ from bots.telegram import updates
 from botyard.core import leases
 from botyard.core.errors import Refused
 from botyard.core.locks import lock_row
-from botyard.core.prepared import Prepared
+from botyard.core.prepared import Insert, Prepared
 from botyard.core.text import storable
 
 FAILED = "Botyard hit an error of its own with this, which is in its log. Send it again."
@@ -69,15 +69,15 @@ def _accept(bot: Bot, raw: Raw) -> None:
             membership.note(bot, update)
 
 
+_insert = Insert(Incoming, unique=["bot", "update_id"])
+
+
 def _store(visit: Visit, raw: Raw) -> Incoming | None:
     """None for an update that was delivered before."""
     row = Incoming(
         bot=visit.bot, update_id=raw["update_id"], chat_id=visit.chat.chat_id, payload=_clean(raw)
     )
-    try:
-        with transaction.atomic():
-            row.save()
-    except IntegrityError:
+    if not _insert(row):
         same_id = Incoming.objects.filter(bot=visit.bot, update_id=row.update_id)
         if same_id.get().payload == row.payload:
             return None

@@ -11,12 +11,15 @@ from bots.telegram.address import NOWHERE, Address
 from bots.telegram.rendering import Chunk, Part, compose
 from botyard.core.doorbell import doorbell
 from botyard.core.errors import Refused
+from botyard.core.prepared import Insert
 from botyard.core.text import clip, one_line, printable, storable
 
 MAX_UPLOAD = 50_000_000
 MAX_PHOTO = 10_000_000
 MAX_CAPTION = 1024
 PHOTO_ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
+
+_insert = Insert(Outgoing)
 
 
 class Button(NamedTuple):
@@ -67,7 +70,8 @@ def send(
         rows[-1].params["reply_markup"] = _markup(buttons)
     if first.key and _rewrite(first, unhurried=options.get("unhurried", not first.final)):
         rows.pop(0)
-    Outgoing.objects.bulk_create(rows)
+    for row in rows:
+        _insert(row)
     doorbell.ring(hints.OUTBOX, bot_id, address.chat_id)
 
 
@@ -75,7 +79,7 @@ def call(
     bot_id: int, method: str, params: dict[str, Any], address: Address = NOWHERE, **fields: Any
 ) -> None:
     """Any other call. With an address it names that chat, and keeps its place in its order."""
-    _row(bot_id, address, method=method, params=params, **fields).save()
+    _insert(_row(bot_id, address, method=method, params=params, **fields))
     doorbell.ring(hints.OUTBOX, bot_id, address.chat_id)
 
 

@@ -9,7 +9,7 @@ from access.audit import Actor
 from botyard.core.doorbell import doorbell
 from botyard.core.errors import Refused
 from botyard.core.locks import lock_row
-from botyard.core.prepared import Prepared
+from botyard.core.prepared import Insert, Prepared
 from botyard.core.text import count, storable
 from sessions import extensions, hints
 from sessions.actions.errands import send_errand
@@ -18,6 +18,8 @@ from sessions.signals import session_noticed
 
 MAX_WAITING = 50
 MAX_PROMPT = 1_000_000
+
+_insert = Insert(Turn)
 
 
 @Prepared
@@ -35,7 +37,7 @@ def submit(session: Session, prompt: str, origin: str, **fields: Any) -> tuple[T
             f"{MAX_WAITING} messages are already waiting, so this one was not accepted. "
             "Send it again when they have run, or /stop."
         )
-    turn = Turn.objects.create(session=session, prompt=storable(prompt), origin=origin, **fields)
+    _insert(turn := Turn(session=session, prompt=storable(prompt), origin=origin, **fields))
     hints.ring(session)
     return turn, ahead
 

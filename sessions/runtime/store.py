@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from botyard.core import leases
-from botyard.core.prepared import Prepared
+from botyard.core.prepared import Insert, Prepared
 from sessions.agents.events import TurnEnded
 from sessions.models import Session, Step, Turn
 from sessions.signals import session_noticed, session_pulsed, turn_ended, turn_progressed
@@ -18,6 +18,7 @@ from sessions.signals import session_noticed, session_pulsed, turn_ended, turn_p
 StepFields = Mapping[str, Any]
 
 logger = logging.getLogger(__name__)
+_put_step = Insert(Step, unique=["turn", "key"], update=["state", "text", "output"])
 
 
 @Prepared
@@ -121,9 +122,7 @@ def _touch(session_id: int, conversation: str, **changes: Any) -> None:
 
 
 def _save_steps(turn: Turn, steps: Sequence[StepFields]) -> list[Step]:
-    return Step.objects.bulk_create(
-        [Step(turn=turn, **fields) for fields in steps],
-        update_conflicts=True,
-        unique_fields=["turn", "key"],
-        update_fields=["state", "text", "output"],
-    )
+    rows = [Step(turn=turn, **fields) for fields in steps]
+    for row in rows:
+        _put_step(row)
+    return rows

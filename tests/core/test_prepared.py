@@ -1,10 +1,10 @@
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from access.models import Credential, Tenant
 from botyard.core.models import Node
-from botyard.core.prepared import Prepared
+from botyard.core.prepared import Insert, Prepared
 
 
 @Prepared
@@ -45,3 +45,28 @@ def test_it_updates_only_the_matching_rows(db):
     assert node_on.update("c", pid=3) == 0
     assert Node.objects.get(seen_at=now, roles=["web"], pid=1).host == "a"
     assert node_on.first("b").pid == 2
+
+
+def test_it_inserts_what_save_would(db):
+    tenant = Tenant.objects.create(name="one")
+    row = Credential(tenant=tenant, name="100%s", key="a secret")
+    assert Insert(Credential)(row)
+    row.name = "renamed"
+    row.save()
+    stored = Credential.objects.get()
+    assert (stored.pk, stored.name, stored.key) == (row.pk, "renamed", "a secret")
+    assert stored.created_at == row.created_at
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT key FROM {Credential._meta.db_table}")
+        assert "a secret" not in cursor.fetchone()[0]
+
+
+def test_a_clash_is_left_out_or_written_over(db):
+    tenant = Tenant.objects.create(name="one")
+    first = tenant.credentials.create(name="same", key="first")
+    unique = ["tenant", "name"]
+    assert not Insert(Credential, unique=unique)(Credential(tenant=tenant, name="same", key="2"))
+    assert Credential.objects.get().key == "first"
+    third = Credential(tenant=tenant, name="same", key="third")
+    assert Insert(Credential, unique=unique, update=["key"])(third)
+    assert (third.pk, Credential.objects.get().key) == (first.pk, "third")
