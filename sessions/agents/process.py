@@ -6,12 +6,12 @@ import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from subprocess import PIPE
 from typing import Any
 
 from sessions.agents.events import Event, Fault
 from sessions.agents.protocol import AgentError
 from sessions.confinement.launcher import Launcher
+from sessions.confinement.spawn import Piped
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class AgentProcess:
     def __init__(self, launcher: Launcher, receive: Callable[[Json], None]) -> None:
         self._launcher = launcher
         self._receive = receive
-        self._process: asyncio.subprocess.Process | None = None
+        self._process: Piped | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._events: asyncio.Queue[Event | None] = asyncio.Queue()
         self._stderr = b""
@@ -43,25 +43,17 @@ class AgentProcess:
         self, argv: Sequence[str], env: Mapping[str, str], programs: Sequence[Path]
     ) -> None:
         command = await asyncio.to_thread(self._launcher.command, argv, env, programs)
+        process = Piped(LINE_LIMIT)
         try:
-            self._process = await asyncio.create_subprocess_exec(
-                *command.argv,
-                env=command.env,
-                cwd=command.cwd,
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=PIPE,
-                limit=LINE_LIMIT,
-                # Ctrl-C in the node's terminal is for the node, which then drains its turns.
-                start_new_session=True,
-            )
+            await process.open(command)
         except OSError as error:
             raise AgentError(Fault.CRASHED, f"The agent could not start: {error}") from error
-        self.spawn(self._read(self._process))
+        self._process = process
+        self.spawn(self._read(process))
 
     def write(self, line: str) -> None:
         self.check_running()
-        assert self._process and self._process.stdin
+        assert self._process
         if not self._process.stdin.is_closing():
             self._process.stdin.write(line.encode())
 
@@ -103,7 +95,6 @@ class AgentProcess:
         process, self._process = self._process, None
         if process is None:
             return
-        assert process.stdin
         process.stdin.close()
         try:
             # An idle agent takes this as its cue to save its state and leave.
@@ -135,8 +126,7 @@ class AgentProcess:
             error = AgentError(Fault.CRASHED, "The agent sent something that could not be read.")
         self.fail(error)
 
-    async def _read(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdout and process.stderr
+    async def _read(self, process: Piped) -> None:
         complaints = self.spawn(self._keep_stderr(process.stderr))
         async for line in process.stdout:
             # A killed process can leave half a line.

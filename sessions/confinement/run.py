@@ -3,14 +3,13 @@
 import asyncio
 import contextlib
 import os
-import signal
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sessions.confinement.launcher import Command, Launcher
 from sessions.confinement.marks import MARK, kill_marked
+from sessions.confinement.spawn import Child
 
 _NOT_STARTED = 127
 
@@ -79,24 +78,15 @@ async def run(
     return Finished(await process.wait(), output.text(), timed_out, output.truncated)
 
 
-async def _start(command: Command, stdin: bytes, output: int) -> asyncio.subprocess.Process:
+async def _start(command: Command, stdin: bytes, output: int) -> Child:
     with os.fdopen(output, "wb"), tempfile.TemporaryFile() as source:
         source.write(stdin)
         source.seek(0)
-        return await asyncio.create_subprocess_exec(
-            *command.argv,
-            env=command.env,
-            cwd=command.cwd,
-            stdin=source if stdin else subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+        await (process := Child()).start(command, source.fileno(), output, output)
+    return process
 
 
-async def _end(process: asyncio.subprocess.Process, command: Command) -> None:
+async def _end(process: Child, command: Command) -> None:
     await asyncio.to_thread(kill_marked, command.env[MARK])
-    # The group also holds those that cleared their environment.
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+    process.kill()  # Its group also holds those that cleared their environment.
     await process.wait()

@@ -5,18 +5,17 @@ otherwise compete with the node's event loop, and a hostile one could not be sto
 """
 
 import asyncio
-import contextlib
 import json
-import os
 import shutil
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sessions.confinement.host import host_path
+from sessions.confinement.launcher import Command
 from sessions.confinement.snapshotter import LEFT_OUT, SnapshotError
+from sessions.confinement.spawn import outcome_of
 
 __all__ = ["LEFT_OUT", "SnapshotError", "Snapshots"]
 
@@ -57,28 +56,16 @@ class Snapshots:
         path = host_path()
         if shutil.which("git", path=path) is None:
             raise SnapshotError("Snapshots need git. Install it on the machine that runs Botyard.")
-        worker = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-E", "-S", "-X", "utf8", "-m", f"{__package__}.snapshotter"),
-            *(json.dumps(request), *self._paths),
-            cwd=Path(__file__).parents[2],
-            env={"PATH": path},
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-            start_new_session=True,
-        )
+        python = (sys.executable, "-E", "-S", "-X", "utf8", "-m", f"{__package__}.snapshotter")
+        argv = (*python, json.dumps(request), *self._paths)
+        worker = Command(argv, {"PATH": path}, Path(__file__).parents[2])
         try:
-            answer, complaint = await asyncio.wait_for(worker.communicate(), _TIMEOUT)
+            code, answer, complaint = await outcome_of(worker, _TIMEOUT)
         except TimeoutError:
             raise SnapshotError(
                 "The snapshot took too long. Add large generated folders to .gitignore."
             ) from None
-        finally:
-            if worker.returncode is None:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(worker.pid, signal.SIGKILL)
-                await worker.wait()
-        if worker.returncode != 0:
+        if code != 0:
             last_line = complaint.decode(errors="replace").strip().rpartition("\n")[2]
             raise SnapshotError(last_line or "The snapshot was interrupted. Try again.")
         return json.loads(answer)
