@@ -1,5 +1,6 @@
 from celery import shared_task
 
+from botyard.core.db import db_from_thread
 from botyard.core.doorbell import doorbell
 from sessions.runtime import admission
 
@@ -14,5 +15,5 @@ def queue_for(host: str) -> str:
 @shared_task
 def start_session(session_id: int) -> None:
     """A node that is full declines, and another's sweep finds the session."""
-    if admission.admit([session_id]):
+    if db_from_thread(admission.admit, [session_id]):
         doorbell.ring(ACQUIRED, session_id)

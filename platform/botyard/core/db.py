@@ -4,10 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import ParamSpec, TypeVar
 
-from channels.db import DatabaseSyncToAsync
-from django.db import InterfaceError, OperationalError, connection
+from django.db import InterfaceError, OperationalError, close_old_connections, connection
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -19,18 +19,27 @@ _executor = ThreadPoolExecutor(1 if connection.vendor == "sqlite" else 6, "db")
 _urgent_executor = _executor if connection.vendor == "sqlite" else ThreadPoolExecutor(1, "lease")
 
 
+def _tidily(call: Callable[[], T]) -> T:
+    try:
+        return call()
+    finally:
+        close_old_connections()
+
+
 async def db(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     """Run a synchronous function on a database thread."""
-    call = DatabaseSyncToAsync(function, thread_sensitive=False, executor=_executor)
-    result: T = await call(*args, **kwargs)
-    return result
+    call = partial(function, *args, **kwargs)
+    return await asyncio.get_running_loop().run_in_executor(_executor, _tidily, call)
+
+
+def db_from_thread(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    """For a task's short write, which then queues with the node's others."""
+    return _executor.submit(_tidily, partial(function, *args, **kwargs)).result()
 
 
 async def db_urgently(function: Callable[[], T]) -> T:
     """On a thread of its own, so that a busy node is not taken for a dead one."""
-    call = DatabaseSyncToAsync(function, thread_sensitive=False, executor=_urgent_executor)
-    result: T = await call()
-    return result
+    return await asyncio.get_running_loop().run_in_executor(_urgent_executor, _tidily, function)
 
 
 async def db_patiently(function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
