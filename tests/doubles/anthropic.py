@@ -12,8 +12,10 @@ MODELS = ("claude-opus-4-5", "claude-sonnet-4-5", "claude-haiku-4-5")
 ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
+    402: "billing_error",
     403: "permission_error",
     404: "not_found_error",
+    413: "request_too_large",
     429: "rate_limit_error",
     529: "overloaded_error",
 }
@@ -30,6 +32,9 @@ class FakeAnthropic(FakeModel):
     def error_body(self, status, message, code):
         error = {"type": ERROR_TYPES.get(status, "api_error"), "message": message}
         return {"type": "error", "error": error}
+
+    def error_event(self, message, code):
+        return "error", {"error": {"type": code or "api_error", "message": message}}
 
     async def _models(self, http):
         data = [{"type": "model", "id": name, "display_name": name} for name in MODELS]
@@ -89,7 +94,7 @@ def _blocks(step, calls):
         deltas = [{"type": "thinking_delta", "thinking": p} for p in pieces(step["thinking"])]
         signature = {"type": "signature_delta", "signature": "fake"}
         yield whole, {**whole, "thinking": "", "signature": ""}, [*deltas, signature]
-    if "text" in step or not calls:
+    if step.get("text", not calls):
         parts = pieces(step.get("text", "ok"), step.get("repeat", 1))
         deltas = [{"type": "text_delta", "text": part} for part in parts]
         yield {"type": "text", "text": "".join(parts)}, {"type": "text", "text": ""}, deltas
@@ -111,13 +116,14 @@ def _wire_usage(usage):
 async def _answer(reply):
     calls = _tool_calls(reply.step, reply.request.body)
     blocks = list(_blocks(reply.step, calls))
-    reason = "tool_use" if calls else "end_turn"
+    reason = reply.step.get("stop", "tool_use" if calls else "end_turn")
+    counts = _wire_usage(reply.usage) | reply.step.get("extra", {})
     stop = {"stop_reason": reason, "stop_sequence": None}
     model = reply.request.body["model"]
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": model}
     if not reply.request.body.get("stream"):
         content = [whole for whole, _, _ in blocks]
-        return {**message, **stop, "content": content, "usage": _wire_usage(reply.usage)}
+        return {**message, **stop, "content": content, "usage": counts}
 
     early = {**reply.usage, "output": 1}
     opening = {"content": [], "stop_reason": None, "usage": _wire_usage(early)}
@@ -131,7 +137,7 @@ async def _answer(reply):
                 "content_block_delta", is_text=is_text, index=index, delta=delta
             )
         await reply.send("content_block_stop", index=index)
-    await reply.send("message_delta", delta=stop, usage=_wire_usage(reply.usage))
+    await reply.send("message_delta", delta=stop, usage=counts)
     reply.count(reply.usage)
     await reply.send("message_stop")
     return None

@@ -56,6 +56,16 @@ class Reply:
         if "gate" in self.step:
             await self.api.wait_at(self.step["gate"])
         await asyncio.sleep(self.step.get("delay", 0))
+        if "breaks" in self.step and self.api.fails(self.step):
+            await self._break(self.step["breaks"])
+
+    async def _break(self, how):
+        if how == "error":
+            kind, data = self.api.error_event(self.step.get("message", ""), self.step.get("code"))
+            await self.send(kind, **data)
+        elif how == "cut":
+            self.http.transport.close()
+        raise ConnectionError
 
     def count(self, usage):
         """Note that `usage` is now on the wire, in place of this reply's earlier counts."""
@@ -86,6 +96,9 @@ class FakeModel:
         raise NotImplementedError
 
     def error_body(self, status, message, code):
+        raise NotImplementedError
+
+    def error_event(self, message, code):
         raise NotImplementedError
 
     async def start(self, port=0):
@@ -124,14 +137,16 @@ class FakeModel:
         body = self.error_body(status, message, code)
         return web.json_response(body, status=status, headers=headers)
 
+    def fails(self, step):
+        name = json.dumps(step, sort_keys=True)
+        self._failures[name] += 1
+        return self._failures[name] <= step.get("times", float("inf"))
+
     async def play(self, http, step, answer):
         """Fail if `step` says so. Otherwise `answer(reply)` streams, or returns a whole body."""
-        if "status" in step:
-            name = json.dumps(step, sort_keys=True)
-            self._failures[name] += 1
-            if self._failures[name] <= step.get("times", float("inf")):
-                message = step.get("message", f"Scripted failure {step['status']}")
-                return self.error(step["status"], message, step.get("code"), step.get("headers"))
+        if "status" in step and self.fails(step):
+            message = step.get("message", f"Scripted failure {step['status']}")
+            return self.error(step["status"], message, step.get("code"), step.get("headers"))
         reply = Reply(self, http, step)
         with suppress(ConnectionError):  # An interrupted agent hangs up.
             if body := await answer(reply):

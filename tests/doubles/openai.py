@@ -27,6 +27,10 @@ class FakeOpenAI(FakeModel):
         kind = "server_error" if status >= 500 else "invalid_request_error"
         return {"error": {"type": kind, "message": message, "code": code, "param": None}}
 
+    def error_event(self, message, code):
+        error = {"code": code or "server_error", "message": message}
+        return "response.failed", {"response": {"status": "failed", "error": error, "usage": None}}
+
     async def _models(self, http):
         data = [{"object": "model", "id": name} for name in MODELS]
         return web.json_response({"object": "list", "data": data})
@@ -91,7 +95,7 @@ def _items(step):
         empty = {"type": "reasoning", "id": new_id("rs"), "summary": []}
         whole = {**empty, "summary": [{"type": "summary_text", "text": step["thinking"]}]}
         yield whole, empty, "reasoning_summary_text", pieces(step["thinking"])
-    if "text" in step or not call:
+    if step.get("text", not call):
         parts = pieces(step.get("text", "ok"), step.get("repeat", 1))
         empty = {"type": "message", "id": new_id("msg"), "role": "assistant", "content": []}
         whole = {**empty, "content": [{"type": "output_text", "text": "".join(parts)}]}
@@ -126,6 +130,9 @@ async def _answer(reply):
     opening = {"id": new_id("resp"), "object": "response", "model": reply.request.body["model"]}
     output = [whole for whole, *_ in items]
     final = {**opening, "status": "completed", "output": output, "usage": _wire_usage(reply.usage)}
+    final |= reply.step.get("extra", {})
+    if "stop" in reply.step:
+        final |= {"status": "incomplete", "incomplete_details": {"reason": reply.step["stop"]}}
     if not reply.request.body.get("stream"):
         return final
 
@@ -138,6 +145,6 @@ async def _answer(reply):
         for delta in deltas:
             await reply.send_delta(f"response.{kind}.delta", is_text=is_text, delta=delta, **where)
         await reply.send("response.output_item.done", output_index=index, item=whole)
-    await reply.send("response.completed", response=final)
+    await reply.send(f"response.{final['status']}", response=final)
     reply.count(reply.usage)
     return None

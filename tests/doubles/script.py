@@ -7,7 +7,7 @@ has run out, is answered with "ok". A turn that the agent starts by itself takes
     script({"shell": "sleep 1", "background": True}, {"text": "Started."}, {"text": "It ended."})
 
 What to say (these combine with one tool call):
-    text, thinking   streamed word by word
+    text, thinking   streamed word by word; an empty text is left out
     repeat           say the text this many times, one delta each
 
 A tool call, for either API:
@@ -24,7 +24,11 @@ How to reply:
     usage            counts to report: input, output, cache_read, cache_write
     headers          extra response headers
     status, times    fail with this HTTP status, `times` times (default: always)
+    breaks, times    fail after the first delta: "cut" drops the connection, "end" closes the
+                     stream as if it were whole, and "error" sends an error event
     message, code    the failure's words and its code
+    stop             why the reply ends early: a stop reason, or that of an incomplete response
+    extra            more fields for the usage (Anthropic) or for the response (OpenAI)
 """
 
 import json
