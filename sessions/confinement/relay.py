@@ -3,8 +3,8 @@
 An agent's shell holds the token, so hanging up must not make output free. When the caller goes
 away before the final counts:
 
-- An ordinary interrupt, where the API has already reported the input and the output so far fits
-  the grant's small allowance, is cut off at once and keeps the reported counts.
+- An ordinary interrupt is cut off at once and keeps the reported counts: the API has reported
+  the input, has run no tool of its own, and the output so far fits the grant's small allowance.
 - Any other call is read to its end, for the API's own figures.
 - Only if those never come (the wait runs out, the stream breaks, the grant is revoked) is the
   call estimated from the bytes that passed.
@@ -12,17 +12,15 @@ away before the final counts:
 
 import asyncio
 import contextlib
-import json
 import logging
-from typing import Any
 
 import aiohttp
 from aiohttp import web
 
-from sessions.confinement import reach, wire
+from sessions.confinement import screening, wire
 from sessions.confinement.grants import Grant
 from sessions.confinement.metering import CallRefused, Tab, Tokens
-from sessions.confinement.usage import UsageReader, json_object
+from sessions.confinement.usage import UsageReader
 
 logger = logging.getLogger(__name__)
 
@@ -53,16 +51,15 @@ class Call:
         self._excused = False
 
     async def run(self) -> web.StreamResponse:
+        upstream = self._grant.upstream
         async with self._grant.slots:
             try:
                 body = await self._request.read()
                 self.waiting = False
-                if body and not self._grant.upstream.online:
-                    body = _kept_offline(body)
-                if wire.is_billable(
-                    self._grant.upstream.provider, self._request.method, self._path
-                ):
-                    await self._admit(body)
+                body = body and screening.passed(upstream, body)
+                if wire.is_billable(upstream.provider, self._request.method, self._path):
+                    self._usage = UsageReader(upstream.provider, body)
+                    self._tab = await self._grant.admit()
             except web.HTTPRequestEntityTooLarge:
                 return wire.error_reply(413, f"A request may hold {MAX_BODY >> 20} MB at most.")
             except (web.RequestPayloadError, ConnectionError):
@@ -88,13 +85,6 @@ class Call:
             wait = 0 if self._may_stop() else READ_ON_SECONDS
             self._patience.reschedule(asyncio.get_running_loop().time() + wait)
 
-    async def _admit(self, body: bytes) -> None:
-        provider = self._grant.upstream.provider
-        if provider == "openai":
-            _refuse_unmetered(json_object(body))
-        self._usage = UsageReader(provider, body)
-        self._tab = await self._grant.admit()
-
     async def _forward(self, body: bytes) -> web.StreamResponse:
         upstream = self._grant.upstream
         url = wire.target_url(upstream, self._path, self._request.headers)
@@ -110,8 +100,9 @@ class Call:
             headers = wire.reply_headers(answer.headers, upstream.key)
             if answer.status >= 300:
                 self._tab = None  # The API does not charge for an error.
+                if answer.status == 429 and upstream.provider == "openai":
+                    headers.setdefault("retry-after", "2")  # Codex retries only if told when.
                 return await _failure(answer, headers, upstream.key)
-            self._usage.streaming = answer.content_type == "text/event-stream"
             self._reply = web.StreamResponse(status=answer.status, headers=headers)
             with contextlib.suppress(ConnectionError):
                 await self._reply.prepare(self._request)
@@ -144,6 +135,8 @@ class Call:
         """Whether the call can be dropped now without a gap in the books."""
         if self._tab is None or self._usage.final:
             return True
+        if self._usage.provider_worked:
+            return False
         if not self._excused and self._usage.tokens is not None:
             self._excused = self._grant.excuse(self._usage.unreported_output)
         return self._excused
@@ -177,24 +170,6 @@ class Call:
         """Drop the caller's connection, so that half a reply cannot pass for a whole one."""
         if self._request.transport is not None:
             self._request.transport.close()
-
-
-def _refuse_unmetered(asked: dict[str, Any]) -> None:
-    if not asked:
-        raise CallRefused("The request's body must be a JSON object.")
-    if asked.get("background"):
-        raise CallRefused("Background responses cannot be metered. Stream the call instead.")
-
-
-def _kept_offline(body: bytes) -> bytes:
-    asked = json_object(body)
-    if what := reach.asked_for(asked):
-        raise CallRefused(
-            f"This call asks the model's provider for {what}, and the workspace's network is "
-            "restricted. Do without it, or make the network public in the admin."
-        )
-    # Written anew, or a key given twice could mean one thing here and another there.
-    return json.dumps(asked, separators=(",", ":")).encode()
 
 
 async def _failure(

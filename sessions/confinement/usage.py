@@ -1,16 +1,18 @@
-"""Reading token counts out of a model API's reply as it passes."""
+"""Following a model API's reply as it passes, for its counts."""
 
-import json
 import re
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
+from sessions.confinement import counts
+from sessions.confinement.counts import Json, as_object, json_object
 from sessions.confinement.metering import Tokens
 
 Provider = Literal["anthropic", "openai"]
 
 _BYTES_PER_TOKEN = 3
-_ATTACHMENT = re.compile(rb";base64,[\w+/=]+")
+_ATTACHMENT = re.compile(rb';base64,[\w+/=]+|"data": ?"[\w+/=]+')
+_WHOLE_BODY = re.compile(rb"\s*\{")
 _FINAL_EVENTS = {"message_delta", "response.completed", "response.incomplete", "response.failed"}
 
 
@@ -22,30 +24,36 @@ class UsageReader:
         """The API's latest counts."""
         self.final = False
         """Whether those are its last."""
-        self.streaming = False
+        self.provider_worked = False
+        """Whether the provider has run a tool, whose cost only the last counts show."""
         self._provider = provider
         self._request = request
         self._model = ""
         self._output_bytes = 0
-        self._counts: dict[str, Any] = {}
+        self._searches = 0
+        self._usage: Json = {}
         self._pending = bytearray()
+        self._streaming = False
 
     def feed(self, chunk: bytes) -> None:
         self._pending += chunk
-        if self.streaming and b"\n" in chunk:
+        # Told by its first byte, since not every server labels its stream.
+        if b"\n" in chunk and (self._streaming or not _WHOLE_BODY.match(self._pending)):
             *lines, self._pending = self._pending.split(b"\n")
             for line in lines:
                 if line.startswith(b"data:"):
+                    self._streaming = True
                     self._read_event(json_object(line[5:]))
 
     def finish(self) -> None:
-        if self.streaming:
-            self.feed(b"\n")
-            # A stream can hold nothing but an error, which costs nothing.
-            self.final |= self.tokens is None and not self._output_bytes
-        else:
+        self.feed(b"\n")
+        if whole := json_object(self._pending):
             self._output_bytes = len(self._pending)
-            self.final = self._read_counts(json_object(self._pending))
+            self._searches = sum(map(counts.is_search, counts.objects_in(whole.get("output"))))
+            self.final = self._read_counts(whole)
+        else:
+            # A stream can hold nothing but an error, which costs nothing.
+            self.final |= not (self.tokens or self._output_bytes or self._searches)
 
     @property
     def model(self) -> str:
@@ -61,11 +69,11 @@ class UsageReader:
     def estimate(self) -> Tokens:
         """Counts for a reply that ended without its final ones."""
         # An image costs far fewer tokens than its size suggests.
-        text = _ATTACHMENT.sub(b"", self._request)
-        known = self.tokens or Tokens(input=len(text) // _BYTES_PER_TOKEN)
-        return replace(known, output=known.output + self.unreported_output)
+        known = self.tokens or Tokens(len(_ATTACHMENT.sub(b"", self._request)) // _BYTES_PER_TOKEN)
+        searches = max(known.searches, self._searches)
+        return replace(known, output=known.output + self.unreported_output, searches=searches)
 
-    def _read_event(self, event: dict[str, Any]) -> None:
+    def _read_event(self, event: Json) -> None:
         delta = event.get("delta")
         if isinstance(delta, dict):
             pieces = [delta.get(kind) for kind in ("text", "thinking", "partial_json")]
@@ -74,58 +82,22 @@ class UsageReader:
         self._output_bytes += sum(
             len(piece.encode(errors="replace")) for piece in pieces if isinstance(piece, str)
         )
-        subject = event.get("message") or event.get("response") or event
-        if isinstance(subject, dict) and self._read_counts(subject):
+        if event.get("type") in ("content_block_start", "response.output_item.done"):
+            block = as_object(event.get("content_block") or event.get("item"))
+            self._searches += counts.is_search(block)
+            self.provider_worked |= block.get("type") == "server_tool_use"
+        if self._read_counts(as_object(event.get("message") or event.get("response") or event)):
             self.final = event.get("type") in _FINAL_EVENTS
 
-    def _read_counts(self, subject: dict[str, Any]) -> bool:
+    def _read_counts(self, subject: Json) -> bool:
         if isinstance(model := subject.get("model"), str) and model:
             self._model = model
         if not isinstance(usage := subject.get("usage"), dict):
             return False
-        # Counts are running totals, and a later event may leave out those that did not change.
-        self._counts |= {name: value for name, value in usage.items() if value is not None}
-        read = _anthropic_tokens if self._provider == "anthropic" else _openai_tokens
-        self.tokens = read(self._counts)
+        if self._provider == "openai":
+            self.tokens = counts.of_openai(subject, self._searches)
+        else:
+            # These are running totals, and a later event may leave out those that did not change.
+            self._usage |= {name: value for name, value in usage.items() if value is not None}
+            self._model, self.tokens = counts.of_anthropic(self._usage, self.model)
         return True
-
-
-def json_object(text: bytes | bytearray) -> dict[str, Any]:
-    """The object in `text`, or an empty one if it holds anything else."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def _anthropic_tokens(usage: dict[str, Any]) -> Tokens:
-    # Compaction on the server is billed, but listed only among the iterations.
-    parts = [usage] + [
-        part
-        for part in usage.get("iterations") or ()
-        if isinstance(part, dict) and part.get("type") == "compaction"
-    ]
-    return Tokens(
-        input=sum(_count(part, "input_tokens") for part in parts),
-        output=sum(_count(part, "output_tokens") for part in parts),
-        cache_read=sum(_count(part, "cache_read_input_tokens") for part in parts),
-        cache_write=sum(_count(part, "cache_creation_input_tokens") for part in parts),
-    )
-
-
-def _openai_tokens(usage: dict[str, Any]) -> Tokens:
-    details = usage.get("input_tokens_details")
-    read, written = _count(details, "cached_tokens"), _count(details, "cache_write_tokens")
-    return Tokens(
-        # OpenAI's input includes the cached part.
-        input=max(0, _count(usage, "input_tokens") - read - written),
-        output=_count(usage, "output_tokens"),
-        cache_read=read,
-        cache_write=written,
-    )
-
-
-def _count(counts: object, name: str) -> int:
-    value = counts.get(name) if isinstance(counts, dict) else None
-    return max(0, value) if isinstance(value, int) else 0

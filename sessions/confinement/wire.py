@@ -84,7 +84,7 @@ def request_headers(headers: Mapping[str, str], grant: Grant) -> dict[str, str]:
 
 def reply_headers(headers: Mapping[str, str], key: str | None) -> dict[str, str]:
     return {
-        name: value
+        name.lower(): value
         for name, value in headers.items()
         if _REPLY_HEADERS.fullmatch(name.lower()) and not (key and key in value)
     }

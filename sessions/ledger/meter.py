@@ -164,10 +164,10 @@ class Tab:
             at=self._at,
             day=timezone.localdate(self._at, tenant.zone),
             model=model,
-            input_tokens=tokens.input,
-            output_tokens=tokens.output,
-            cache_read_tokens=tokens.cache_read,
-            cache_write_tokens=tokens.cache_write,
+            input_tokens=tokens.total("input"),
+            output_tokens=tokens.total("output"),
+            cache_read_tokens=tokens.total("cache_read"),
+            cache_write_tokens=tokens.total("cache_write"),
             cost=prices.cost_of(payer.provider, model, tokens),
         )
 

@@ -16,6 +16,12 @@ logger = logging.getLogger(__name__)
 UNKNOWN = Price(
     input=Decimal(15), output=Decimal(75), cache_read=Decimal("1.5"), cache_write=Decimal("18.75")
 )
+SEARCH = Decimal("0.01")
+"""Both providers' fee for a web search. The bundled list lacks it for many models."""
+HOUR_OF_CACHE = Decimal("1.6")
+"""A cache write for an hour, against one for five minutes."""
+US_ONLY = Decimal("1.1")
+"""Anthropic's tokens with `inference_geo` set to "us", against the others."""
 
 _DATE = re.compile(r"-\d{4}-?\d\d-?\d\d\Z")
 
@@ -32,10 +38,16 @@ def _own_prices(dated: str, undated: str) -> QuerySet[Price]:
 
 
 def cost_of(provider: str, model: str, tokens: Tokens) -> Decimal:
+    cost = _cost_of_tokens(provider, model, tokens)
+    cost += sum(_cost_of_tokens(provider, *aside) for aside in tokens.asides)
+    return cost * (US_ONLY if tokens.us_only else 1) + SEARCH * tokens.searches
+
+
+def _cost_of_tokens(provider: str, model: str, tokens: Tokens) -> Decimal:
     name = model.lower()
     if own := _own_prices.first(name, _DATE.sub("", name)):
         return _at(own, tokens)
-    if tokens == Tokens():
+    if not (tokens.input or tokens.output or tokens.cache_read or tokens.cache_write):
         return Decimal(0)
     if cost := _published(provider, name, tokens):
         return cost
@@ -48,7 +60,8 @@ def _at(price: Price, tokens: Tokens) -> Decimal:
         price.input * tokens.input
         + price.output * tokens.output
         + price.cache_read * tokens.cache_read
-        + price.cache_write * tokens.cache_write
+        + price.cache_write * (tokens.cache_write - tokens.cache_write_1h)
+        + price.cache_write * HOUR_OF_CACHE * tokens.cache_write_1h
     ) / 1_000_000
 
 
@@ -61,13 +74,16 @@ def _published(provider: str, model: str, tokens: Tokens) -> Decimal | None:
         output_tokens=tokens.output,
         cache_read_tokens=tokens.cache_read,
         cache_write_tokens=tokens.cache_write,
+        cache_write_1h_tokens=tokens.cache_write_1h or None,
     )
+    tier = {"speed": tokens.tier, "service_tier": tokens.tier}
     # A custom API URL may serve another maker's model in this provider's format.
     for seller in (provider, None):
         try:
-            return genai_prices.calc_price(usage, model, provider_id=seller).total_price
+            priced = genai_prices.calc_price(usage, model, provider_id=seller, price_context=tier)
         except LookupError:
             continue
+        return priced.total_price
     return None
 
 

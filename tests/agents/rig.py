@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections import Counter
 from contextlib import asynccontextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +16,7 @@ from sessions.confinement.host import HostLauncher
 from sessions.confinement.launcher import Place
 from sessions.confinement.metering import CallRefused, Tokens
 from sessions.confinement.sandbox import GATEWAY_URL, SandboxLauncher
+from tests.doubles.model import USAGE
 from tests.doubles.script import script
 
 PATIENCE = 30
@@ -73,7 +74,7 @@ class Budget:
 
     @property
     def spent(self):
-        return sum((Counter(asdict(tab.tokens)) for tab in self.tabs), Counter())
+        return Counter({kind: sum(tab.tokens.total(kind) for tab in self.tabs) for kind in USAGE})
 
 
 class DeadEnd:

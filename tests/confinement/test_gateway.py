@@ -7,15 +7,13 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 from aiohttp import web
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from sessions.confinement import gateway as gateway_module
 from sessions.confinement import grants, relay, wire
 from sessions.confinement.gateway import Upstream
 from sessions.confinement.metering import CallRefused, Tokens
-from sessions.confinement.usage import UsageReader
 from tests.confinement.helpers import Books, until
+from tests.confinement.test_usage import SEARCH, START, end, stream
 from tests.doubles.anthropic import FakeAnthropic
 from tests.doubles.openai import FakeOpenAI
 from tests.doubles.script import script
@@ -87,8 +85,8 @@ async def serve():
 @both
 async def test_it_swaps_the_token_and_records_what_the_api_reported(agent):
     usage = {"input": 70, "output": 9, "cache_read": 500, "cache_write": 30}
-    for stream in (True, False):
-        async with agent.call({"text": "hello", "usage": usage}, stream=stream) as reply:
+    for streamed in (True, False):
+        async with agent.call({"text": "hello", "usage": usage}, stream=streamed) as reply:
             assert "hello" in await reply.text()
     await until(agent.balanced)
     assert [(row.model, row.tokens.input) for row in agent.books.rows] == [("model-1", 70)] * 2
@@ -225,6 +223,26 @@ async def test_it_does_not_pass_off_a_broken_stream_as_whole(agent, serve):
         await (await agent.call()).read()
 
 
+async def test_it_reads_on_once_the_provider_has_searched(agent, serve):
+    hung_up = asyncio.Event()
+
+    async def searching(request):
+        reply = web.StreamResponse()
+        await reply.prepare(request)
+        await reply.write(stream(START, SEARCH))
+        await hung_up.wait()
+        await reply.write(stream(end(server_tool_use={"web_search_requests": 3})))
+        return reply
+
+    agent.use(await serve(searching), KEY)
+    reply = await agent.call()
+    await reply.content.readuntil(b"web_search")
+    reply.close()
+    await until(lambda: agent.books.rows[0].tokens)
+    hung_up.set()
+    await until(lambda: agent.books.rows[0].tokens.searches == 3)
+
+
 async def test_it_bounds_one_sandboxes_connections(gateway, monkeypatch):
     if not hasattr(gateway_module.socket, "SO_PEERCRED"):
         pytest.skip("needs Linux")
@@ -236,37 +254,9 @@ async def test_it_bounds_one_sandboxes_connections(gateway, monkeypatch):
     assert gateway.socket.parent.stat().st_mode & 0o777 == 0o700
 
 
-def test_it_estimates_text_but_not_images_and_never_a_bare_error():
-    reader = UsageReader("openai", b"x" * 300 + b";base64," + b"A" * 9000)
-    reader.streaming = True
-    assert reader.estimate() == Tokens(input=100)
-    reader.feed(b'data: {"type": "response.failed", "response": {"usage": null}}')
-    reader.finish()
-    assert (reader.final, reader.tokens) == (True, None)
-
-
 def test_it_uses_the_operators_proxy_except_for_loopback(monkeypatch):
     monkeypatch.setenv("https_proxy", "proxy.example:3128")
     monkeypatch.setenv("no_proxy", "inside.example")
     assert wire.proxy_for("https://api.example") == "http://proxy.example:3128"
     assert wire.proxy_for("https://inside.example") is None
     assert wire.proxy_for("https://127.0.0.1:9") is None
-
-
-@settings(derandomize=True, database=None, max_examples=30, deadline=None)
-@given(size=st.integers(1, 200))
-def test_it_reads_counts_however_the_stream_is_cut(size):
-    start = {"input_tokens": 7, "output_tokens": 1, "cache_read_input_tokens": 3}
-    compaction = {"type": "compaction", "input_tokens": 100, "output_tokens": 10}
-    end = {"input_tokens": None, "output_tokens": 40, "iterations": [compaction]}
-    events = [
-        {"type": "message_start", "message": {"model": "real", "usage": start}},
-        {"type": "message_delta", "usage": end},
-        {"type": "content_block_delta", "delta": {"text": '\ndata: {"usage": {}}\n'}},
-    ]
-    stream = "".join(f"data: {json.dumps(event)}\r\n\r\n" for event in events).encode()
-    reader = UsageReader("anthropic", b"")
-    reader.streaming = True
-    for offset in range(0, len(stream), size):
-        reader.feed(stream[offset : offset + size])
-    assert (reader.model, reader.tokens, reader.final) == ("real", Tokens(107, 50, 3), True)

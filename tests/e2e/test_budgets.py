@@ -145,6 +145,14 @@ def test_it_counts_subagents_compaction_the_shell_and_turns_that_nobody_started(
     assert (unasked.input_tokens, unasked.turn) == (545, door.turns.get(origin=Turn.Origin.AGENT))
 
 
+def test_it_stops_a_turn_whose_web_searches_have_spent_the_budget(door):
+    set_budget(COMMAND_LINE, door.bot.tenant, Decimal("0.25"))
+    searched = step(20, extra={"server_tool_use": {"web_search_requests": 30}})
+    search = step(20, tool="WebSearch", input={"query": script(searched)})
+    door.ask(script(search, {"text": "Found."}), "is spent: $0.30")
+    assert door.model_calls[-1].body["tools"][0]["name"] == "web_search"
+
+
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_it_warns_once_stops_a_turn_midway_and_goes_on_when_raised(yard, agent):
     if agent == "codex":

@@ -26,7 +26,8 @@ MARCH = date(2027, 3, 1), date(2027, 3, 31)
 def test_it_keeps_one_row_for_a_call_that_is_counted_twice(books):
     record = async_to_sync(books.admit().record)
     record("alias", Tokens(input=1000, output=1))
-    record("claude-opus-4-5", Tokens(input=1000, output=200, cache_read=4000, cache_write=800))
+    compaction = ("claude-opus-4-5", Tokens(output=50))
+    record("claude-opus-4-5", Tokens(1000, 150, 4000, 800, asides=(compaction,)))
 
     row = Usage.objects.get()
     assert (row.bot_name, row.person_name, row.model) == ("shop", "Owner (1)", "claude-opus-4-5")
@@ -51,6 +52,26 @@ def test_it_prefers_the_operators_price_and_never_charges_nothing_unasked():
     assert prices.cost_of("anthropic", "claude-haiku-4-5-20251001", million) == 2
     save_price(COMMAND_LINE, Price(model="claude-haiku-4-5-20251001", output=0, **rates))
     assert prices.cost_of("anthropic", "claude-haiku-4-5-20251001", million) == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "tokens", "dollars"),
+    [
+        ("claude-opus-4-5", Tokens(cache_write=3000, cache_write_1h=1000), "0.0225"),
+        ("no-such-model", Tokens(cache_write=1000, cache_write_1h=1000), "0.03"),
+        ("claude-opus-5-5", Tokens(output=1000, tier="standard"), "0.02"),
+        ("claude-opus-5-5", Tokens(output=1000, tier="fast"), "0.04"),
+        ("claude-opus-5-5", Tokens(output=1000, us_only=True, searches=2), "0.042"),
+        ("claude-sonnet-4-5", Tokens(input=100_000, cache_read=150_000), "0.69"),
+        ("claude-haiku-4-5", Tokens(asides=(("claude-opus-4-5", Tokens(output=1000)),)), "0.025"),
+        ("gpt-5", Tokens(output=1000, tier="priority", searches=1), "0.03"),
+        ("gpt-5", Tokens(cache_write=1000, cache_write_1h=1000), "0.00125"),
+    ],
+)
+@pytest.mark.django_db
+def test_it_prices_all_that_the_api_reports(model, tokens, dollars):
+    provider = "openai" if model.startswith("gpt") else "anthropic"
+    assert prices.cost_of(provider, model, tokens) == Decimal(dollars)
 
 
 def test_it_stops_at_the_limit_and_says_which_budget_and_until_when(books, clock):

@@ -1,9 +1,18 @@
+import json
+
 import pytest
 
-from sessions.confinement.reach import asked_for
+from sessions.confinement import screening
+from sessions.confinement.grants import Upstream
+from sessions.confinement.metering import CallRefused
 
 LINK = "https://elsewhere.test/?secret"
 LINKED = {"type": "image", "source": {"type": "url", "url": LINK}}
+
+
+def passed(body, *, online=False):
+    upstream = Upstream("openai", "", "key", online)
+    return json.loads(screening.passed(upstream, json.dumps(body).encode()))
 
 
 def said(*blocks):
@@ -31,7 +40,8 @@ def added(*tools):
     ],
 )
 def test_it_spots_a_call_that_needs_the_providers_network(body):
-    assert asked_for(body)
+    with pytest.raises(CallRefused, match="network is restricted"):
+        passed(body)
 
 
 @pytest.mark.parametrize(
@@ -45,4 +55,16 @@ def test_it_spots_a_call_that_needs_the_providers_network(body):
     ],
 )
 def test_it_lets_an_agents_own_tools_and_data_pass(body):
-    assert not asked_for(body)
+    assert passed(body) == body
+
+
+def test_it_lets_web_search_pass_on_a_public_network_but_no_tool_with_another_fee():
+    searching = {"tools": [{"type": "web_search"}, {"type": "function"}]}
+    assert passed(searching, online=True) == searching
+    for body in (
+        {"tools": [{"type": "image_generation"}]},
+        {"input": added({"type": "code_interpreter"})},
+        {"prompt": {"id": "stored"}},
+    ):
+        with pytest.raises(CallRefused, match="cannot be metered"):
+            passed(body, online=True)
