@@ -40,14 +40,12 @@ def watching(subject: str) -> Iterator[Wakeup]:
         del _watchers[wakeup]
 
 
-async def until(
-    look: Callable[[], T], seconds: float, subject: str = "", every: float = SWEEP_SECONDS
-) -> T:
+async def until(look: Callable[[], T], seconds: float, subject: str) -> T:
     """What `look` returns on a database thread, once that is true or the time is up."""
     deadline = time.monotonic() + seconds
     with watching(subject) as wakeup:
         while not (found := await db(look)) and (left := deadline - time.monotonic()) > 0:
-            await wakeup.wait(min(left, every))
+            await wakeup.wait(min(left, SWEEP_SECONDS))
     return found
 
 

@@ -1,14 +1,13 @@
 """What a terminal sends and fetches. Only receiving needs its socket."""
 
 import asyncio
-from functools import partial
+import time
 
 from django.http import HttpResponse
 from ninja import File, Form, Router, Schema, UploadedFile
 from pydantic import Field
 
 from access.models import Right
-from bots import watch
 from bots.api import fields
 from bots.api.auth import Call, Token, bot_of
 from bots.api.fields import Id, Text
@@ -16,6 +15,7 @@ from bots.models import Bot
 from bots.telegram.address import Address
 from bots.telegram.rendering import Chunk
 from bots.terminals import attachments, sending
+from botyard.core.concurrency import Backoff
 from botyard.core.db import db
 
 SEND_SECONDS = 15
@@ -59,8 +59,8 @@ class Sent(Schema):
 @router.post("/bots/{path:bot}/reply", response=Sent)
 async def reply(request: Call, bot: str, body: Reply) -> Sent:
     found, address = await db(bot_of, request.auth, bot), Address(body.chat_id, body.thread_id)
-    key = await db(sending.reply, found, address, await body.chunks(), body.reply_to)
-    return await _outcome(found, key)
+    keys = await db(sending.reply, found, address, await body.chunks(), body.reply_to)
+    return await _outcome(found, keys)
 
 
 @router.post("/bots/{path:bot}/reply/file", response=Sent)
@@ -75,15 +75,15 @@ async def reply_with_a_file(
 @router.post("/bots/{path:bot}/edit", response=Sent)
 async def edit(request: Call, bot: str, body: Edit) -> Sent:
     found = await db(bot_of, request.auth, bot)
-    key = await db(sending.edit, found, body.chat_id, body.message_id, await body.chunks())
-    return await _outcome(found, key)
+    keys = await db(sending.edit, found, body.chat_id, body.message_id, await body.chunks())
+    return await _outcome(found, keys)
 
 
 @router.post("/bots/{path:bot}/react", response=Sent)
 async def react(request: Call, bot: str, body: Reaction) -> Sent:
     found = await db(bot_of, request.auth, bot)
-    key = await db(sending.react, found, body.chat_id, body.message_id, body.emoji)
-    return await _outcome(found, key)
+    keys = await db(sending.react, found, body.chat_id, body.message_id, body.emoji)
+    return await _outcome(found, keys)
 
 
 @router.get("/bots/{path:bot}/attachment")
@@ -92,6 +92,8 @@ async def download(request: Call, bot: str, file_id: str) -> HttpResponse:
     return HttpResponse(await attachments.fetch(found, file_id), "application/octet-stream")
 
 
-async def _outcome(bot: Bot, key: str) -> Sent:
-    ids = await watch.until(partial(sending.outcome, bot, key), SEND_SECONDS, every=0.1)
+async def _outcome(bot: Bot, keys: list[str]) -> Sent:
+    deadline, backoff = time.monotonic() + SEND_SECONDS, Backoff(0.005, 0.1)
+    while not (ids := await db(sending.outcome, bot, keys)) and time.monotonic() < deadline:
+        await backoff.sleep()
     return Sent(queued=not ids, message_ids=list(filter(None, ids)))
