@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from typing import Any
 
+from django.core.exceptions import RequestAborted
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
@@ -20,7 +21,6 @@ from botyard.core.db import db
 
 ROUTE = r"^telegram/(?P<telegram_id>[0-9]{1,16})\Z"
 SECRET_HEADER = b"x-telegram-bot-api-secret-token"
-MAX_BYTES = 2**20
 READ_SECONDS = 10
 
 Event = dict[str, Any]
@@ -49,9 +49,9 @@ async def application(
             raise Declined(HTTPStatus.METHOD_NOT_ALLOWED)
         telegram_id = int(scope["url_route"]["kwargs"]["telegram_id"])
         bot_id = await db(_authenticate, telegram_id, headers.get(SECRET_HEADER, b""))
-        if int(headers.get(b"content-length", 0)) > MAX_BYTES:
-            raise Declined(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         await db(_store, bot_id, _parse(await _read(receive)))
+    except RequestAborted:
+        return
     except Declined as declined:
         status = declined.status
     except TimeoutError:
@@ -77,9 +77,9 @@ async def _read(receive: Callable[[], Awaitable[Event]]) -> bytearray:
     async with asyncio.timeout(READ_SECONDS):
         while True:
             event = await receive()
+            if event["type"] == "http.disconnect":
+                raise RequestAborted
             body += event.get("body", b"")
-            if len(body) > MAX_BYTES:
-                raise Declined(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
             if not event.get("more_body"):
                 return body
 

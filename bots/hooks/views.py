@@ -16,8 +16,6 @@ from bots.hooks import actions, prompts
 from bots.models import Hook
 from botyard.core.errors import Refused
 
-MAX_BODY = 1_000_000
-"""Enforced in `botyard.asgi`, as the body arrives."""
 ID_HEADERS = ("Idempotency-Key", "X-GitHub-Delivery")
 
 
@@ -73,4 +71,4 @@ def _wanted(hook: Hook, event: str, payload: Any) -> bool:
 
 
 def _error(status: int, reason: str, headers: dict[str, str] | None = None) -> JsonResponse:
-    return JsonResponse({"error": reason}, status=status, headers=headers)
+    return JsonResponse({"detail": reason}, status=status, headers=headers)

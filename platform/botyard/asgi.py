@@ -9,12 +9,8 @@ django = get_asgi_application()
 # These need the apps to be loaded.
 from bots import webhook  # noqa: E402
 from bots.api import asgi as api  # noqa: E402
-from bots.hooks import views as hooks  # noqa: E402
+from botyard import bodies  # noqa: E402
 from botyard.admin import sockets  # noqa: E402
-from botyard.bodies import limited  # noqa: E402
-
-# A little over the largest upload, so that its form can explain its own limit.
-MAX_BODY = 30_000_000
 
 
 def _route(pattern: str, app: Any) -> Any:
@@ -23,10 +19,14 @@ def _route(pattern: str, app: Any) -> Any:
 
 
 http = [
-    _route(webhook.ROUTE, webhook.application),
-    _route("^api/", api.http),
-    _route("^(?=hooks/)", limited(django, hooks.MAX_BODY)),
-    _route("", limited(django, MAX_BODY)),
+    _route(pattern, bodies.limited(app, limit))
+    for pattern, app, limit in (
+        (webhook.ROUTE, webhook.application, bodies.MAX_JSON),
+        (r"^api/.*/file\Z", api.http, bodies.MAX_API_UPLOAD),
+        ("^api/", api.http, bodies.MAX_JSON),
+        ("^hooks/", django, bodies.MAX_JSON),
+        ("", django, bodies.MAX_FORM),
+    )
 ]
 websocket = [_route(r"^api/terminal\Z", api.terminal), *sockets.routes]
 application = ProtocolTypeRouter({"http": URLRouter(http), "websocket": URLRouter(websocket)})

@@ -103,7 +103,7 @@ def test_the_admin_shows_a_secret_once(cast, as_user):
 def test_it_answers_in_the_owners_chat(door, yard):
     hook, body = add(door.bot, template=script({"text": "Seen."}) + " {{ payload }}"), "plum"
     url = f"{yard.node.url}/hooks/{hook.key}"
-    for too_much in (b"x" * 1_000_001, iter([b"x" * 600_000] * 2)):
+    for too_much in (b"x" * 2_000_001, iter([b"x" * 1_200_000] * 2)):
         assert httpx.post(url, content=too_much, trust_env=False).status_code == 413
     sent = httpx.post(url, content=body, headers=signed(hook, body), trust_env=False)
     assert sent.status_code == 202

@@ -9,7 +9,7 @@ import pytest
 from access.audit import COMMAND_LINE
 from bots.actions import bots, tokens
 from bots.models import Bot
-from bots.webhook import MAX_BYTES
+from botyard.bodies import MAX_JSON
 from tests.doubles.script import script
 from tests.harness import wait_until
 from tests.harness.services import free_port
@@ -54,8 +54,8 @@ def test_it_switches_between_polling_and_a_webhook_with_nothing_lost(new_yard):
     assert post(node, door, repeat, {SECRET: "wrong é"}) == 403
     assert post(node, other, repeat, signed) == 403
     assert post(node, door, "[]", signed) == 400
-    assert post(node, door, None, signed | {"Content-Length": MAX_BYTES + 1}) == 413
-    unending = b"%x\r\n" % (MAX_BYTES + 1) + bytes(MAX_BYTES + 1)
+    assert post(node, door, None, signed | {"Content-Length": MAX_JSON + 1}) == 413
+    unending = b"%x\r\n" % (MAX_JSON + 1) + bytes(MAX_JSON + 1)
     assert post(node, door, unending, signed | {"Transfer-Encoding": "chunked"}) == 413
 
     door.telegram.webhook_via = f"http://127.0.0.1:{free_port()}"

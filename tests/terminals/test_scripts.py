@@ -93,7 +93,14 @@ def test_it_reports_and_moves_claims_and_refuses_bad_input(yard, door):
 
     assert client.post(f"{bot}/notify", json={"text": 5}).status_code == 422
     assert client.post(f"{bot}/notify", content=b"{").status_code == 400
-    assert client.post(f"{bot}/notify", content=b"x" * (2**20 + 1)).status_code == 413
+    for too_much in (bytes(2_000_001), iter([bytes(1_200_000)] * 2)):
+        assert "over 2,000,000" in client.post(f"{bot}/notify", content=too_much).json()["detail"]
+    escaped = json.dumps({"text": "😀" * 100_000}).encode()
+    assert client.post(f"{bot}/notify", content=iter([escaped])).json()["owners"] == 1
+    upload = client.build_request("POST", f"{bot}/notify/file", files={"file": bytes(3_000_000)})
+    headers = {"Content-Type": upload.headers["Content-Type"]}
+    assert client.post(upload.url, content=iter(upload.stream), headers=headers).status_code == 411
+    assert client.send(upload).is_success
     assert client.get("/usage", params={"month": "soon"}).status_code == 409
     assert client.get(f"/turns/{10**30}").status_code == 409
     limited = wait_until(lambda: [r for _ in range(50) if (r := client.get("/inbox")).is_error])
@@ -102,6 +109,21 @@ def test_it_reports_and_moves_claims_and_refuses_bad_input(yard, door):
     links = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
     assert len(links) == 4 and all(link.startswith("/static/") for link in links)
     assert all(client.get(yard.node.url + link).is_success for link in links)
+
+
+def test_it_names_exactly_the_messages_that_a_reply_or_an_edit_became(yard, door):
+    client, page = api(yard, token_for(door)), "word " * 700 + "\n\n"
+
+    def send(action, **body):
+        url = f"/bots/{door.bot.name}/{action}"
+        return client.post(url, json={"chat_id": door.owner.id, **body}).json()["message_ids"]
+
+    ids = send("reply", text=page * 13)
+    assert len(ids) > 10 and ids == [message.id for message in door.owner.messages]
+    assert send("edit", message_id=ids[1], text="Short.") == [ids[1]]
+    grown = send("edit", message_id=ids[0], text=page * 2)
+    assert grown == [ids[0], door.owner.messages[-1].id]
+    assert send("edit", message_id=grown[1], text="The rest.") == [grown[1]]
 
 
 def test_it_holds_no_thread_for_a_waiting_request_and_ends_it_on_revocation(yard, door):

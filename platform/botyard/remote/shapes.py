@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from botyard.core.errors import Refused
 
 MAX_TEXT = 100_000
-MAX_FILE = 50 * 2**20
+MAX_FILE = 50_000_000
 MAX_WAIT = 55
 
 BAD_TOKEN = (
