@@ -1,12 +1,14 @@
 """A session's live agent, with the confinement and the gateway token that go with it."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from botyard.core.concurrency import Turnstile
 from sessions.agents import registry
 from sessions.agents.events import Fault
 from sessions.agents.protocol import Agent, AgentError, ModelAccess, Setup, Supervisor, Tool
@@ -16,6 +18,10 @@ from sessions.confinement.launcher import Launcher
 from sessions.confinement.metering import Meter
 from sessions.runtime.blueprint import Blueprint
 from sessions.runtime.enclosure import enclose
+
+# A start keeps a core busy, so more at once would only starve the node and each other. One that
+# takes longer is waiting for something, such as a workspace's MCP server.
+_cores = Turnstile(os.cpu_count() or 1, seconds=0.5)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,5 +81,6 @@ async def start(
 
 async def _started(stack: AsyncExitStack, agent: Agent) -> Agent:
     stack.push_async_callback(agent.close)
-    await agent.start()
+    async with _cores.hold():
+        await agent.start()
     return agent

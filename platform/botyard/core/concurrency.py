@@ -4,8 +4,8 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
 from typing import Any
 
 from botyard.core import vitals
@@ -105,6 +105,22 @@ class Bucket:
     async def wait(self) -> None:
         while not self.take():  # noqa: ASYNC110
             await asyncio.sleep(self.delay())
+
+
+class Turnstile:
+    """Lets so many in at once, in order. One that stays past `seconds` no longer counts."""
+
+    def __init__(self, size: int, *, seconds: float) -> None:
+        self._places, self._seconds = asyncio.Semaphore(size), seconds
+
+    @asynccontextmanager
+    async def hold(self) -> AsyncIterator[None]:
+        await self._places.acquire()
+        with ExitStack() as place:
+            place.callback(self._places.release)
+            timer = asyncio.get_running_loop().call_later(self._seconds, place.close)
+            place.callback(timer.cancel)
+            yield
 
 
 async def supervise(step: Callable[[], Awaitable[object]], every: float = 0) -> None:
