@@ -85,7 +85,7 @@ class Compacted:
 
 @dataclass(frozen=True, slots=True)
 class Retrying:
-    """A model call failed and will be tried again."""
+    """A model call failed and will be tried again. Text that it left unfinished is void."""
 
     reason: str
 

@@ -9,8 +9,11 @@ RETRIES = 4
 
 # Both APIs give these causes a status that they share with others, so the words come first.
 BY_WORDS = {
-    Fault.NO_CREDIT: r"credit balance|insufficient_quota|exceeded your current quota",
-    Fault.CONTEXT_FULL: r"prompt is too long|context window|context_length_exceeded",
+    Fault.NO_CREDIT: (
+        r"credit balance|insufficient_quota|exceeded your current quota"
+        r"|reached your (specified )?(workspace )?API usage limits"
+    ),
+    Fault.CONTEXT_FULL: r"prompt is too long|context (window|limit)|context_length_exceeded",
     Fault.BAD_MODEL: r"model_not_found|invalid model|model \S+ does not exist",
 }
 BY_STATUS = {

@@ -4,14 +4,15 @@ import difflib
 import json
 from pathlib import Path
 
+from botyard.core import text as core_text
+
 SUMMARY_LENGTH = 200
 # Comparing takes quadratic time, so longer texts are shown as replaced whole.
 COMPARED_LINES = 500
 
 
 def one_line(text: str) -> str:
-    line = " ".join(text[: SUMMARY_LENGTH * 10].split())
-    return line if len(line) <= SUMMARY_LENGTH else line[: SUMMARY_LENGTH - 1] + "…"
+    return core_text.one_line(text, SUMMARY_LENGTH)
 
 
 def short_path(path: str, root: Path) -> str:

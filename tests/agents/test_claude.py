@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sessions.agents.events import BackgroundChanged, Todo, TodosChanged, ToolCall, ToolKind
+from sessions.agents.events import BackgroundChanged, Fault, Todo, TodosChanged, ToolCall, ToolKind
 from tests.agents.rig import until
 from tests.agents.test_supervision import DENY, plant_traps, traps_sprung
 from tests.doubles.script import script
@@ -65,6 +65,17 @@ async def test_it_reports_subagents_and_the_task_list(rig):
     assert (subagent.kind, command.parent) == (ToolKind.SUBAGENT, subagent.id)
     assert turn.text == "ok" and "cannot be isolated" in turn.output
     assert len(rig.person.asked) == 1 and traps_sprung(rig) == []
+
+
+async def test_it_goes_on_after_a_reply_that_stops_early_unless_that_keeps_happening(rig):
+    await rig.start()
+    turn = await rig.play({"text": "Long", "stop": "max_tokens"})
+    assert (turn.ended.outcome, turn.text) == ("done", "Longok")
+    turn = await rig.play(*[{"text": "Full", "stop": "model_context_window_exceeded"}] * 9)
+    assert turn.ended.fault == Fault.CONTEXT_FULL
+    turn = await rig.play({"text": "", "stop": "refusal"})
+    assert (turn.ended.outcome, turn.text) == ("failed", "")
+    assert "safeguards" in turn.ended.detail
 
 
 async def test_it_asks_before_reading_outside_the_workspace(rig):

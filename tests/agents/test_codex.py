@@ -6,7 +6,16 @@ from datetime import UTC, datetime
 
 import pytest
 
-from sessions.agents.events import BackgroundChanged, Todo, TodosChanged, ToolCall, ToolKind
+from sessions.agents.events import (
+    BackgroundChanged,
+    Fault,
+    Retrying,
+    Todo,
+    TodosChanged,
+    ToolCall,
+    ToolKind,
+    ToolResult,
+)
 from sessions.confinement.gateway import Upstream
 from sessions.confinement.wire import target_url
 from tests.agents.test_claude import tool
@@ -53,6 +62,56 @@ async def test_it_shows_a_command_exactly(rig):
     rig.person.decisions = [DENY]
     await rig.play({"shell": command})
     assert rig.person.asked[0].detail == command
+
+
+async def test_it_reads_and_searches_with_the_shell_off(rig, sandbox):
+    secret = rig.base / "operator" / "secret"
+    secret.write_text("CANARY")
+    long = "".join(f"row {number}\n" for number in range(1, 5001))
+    rig.write({"-notes.md": "One\n--two\n", "src/long.txt": long, "link": secret})
+    await rig.start("off", sandbox=sandbox)
+    rig.person.decisions = [DENY] * 2
+    turn = await rig.play(
+        tool("read_file", path="-notes.md"),
+        tool("search_files", pattern="--t|CAN.RY"),
+        tool("search_files", glob="*.txt"),
+        tool("read_file", path="src/long.txt"),
+        tool("read_file", path="src/long.txt", first_line=5000),
+        tool("search_files", pattern="absent"),
+        *(tool("read_file", path=path) for path in ("missing", "nul\0", "link")),
+        tool("search_files", pattern="\0"),
+        tool("search_files", pattern="CAN.RY", path=str(secret.parent)),
+    )
+    results = turn.of(ToolResult)
+    notes, found, listed, start, end, absent = (result.output for result in results[:6])
+    assert (notes, found) == ("1:One\n2:--two\n", f"{rig.root}/-notes.md:2:--two\n")
+    assert (listed, absent) == (f"{rig.root}/src/long.txt\n", "Nothing found.")
+    assert start.endswith("2301:row 2301\n[There is more. Go on with first_line=2302.]")
+    assert end == "5000:row 5000\n"
+    assert [result.failed for result in results] == [False] * 6 + [True] * 5
+    assert {call.kind for call in turn.of(ToolCall)} == {ToolKind.READ}
+    assert "CANARY" not in rig.seen
+    assert (len(rig.person.asked), rig.person.preparations) == (0 if sandbox else 2, 0)
+
+
+async def test_it_names_what_goes_wrong_within_a_stream(rig, monkeypatch):
+    monkeypatch.setattr("sessions.agents.faults.RETRIES", 1)
+    await rig.start()
+    for failure, fault, retries in [
+        ({"breaks": "cut"}, Fault.UNREACHABLE, 1),
+        ({"breaks": "end"}, Fault.UNREACHABLE, 1),
+        ({"breaks": "error", "code": "insufficient_quota"}, Fault.NO_CREDIT, 0),
+        ({"breaks": "error", "code": "context_length_exceeded"}, Fault.CONTEXT_FULL, 0),
+        ({"status": 429, "code": "insufficient_quota"}, Fault.NO_CREDIT, 0),
+        ({"stop": "max_output_tokens"}, Fault.OTHER, 0),
+        ({"breaks": "error", "message": "It broke."}, Fault.OTHER, 1),
+    ]:
+        turn = await rig.play({"text": "Half way", **failure})
+        assert (turn.ended.fault, len(turn.of(Retrying))) == (fault, retries), failure
+    assert turn.ended.detail == turn.of(Retrying)[0].reason == "It broke."
+
+    turn = await rig.play({"status": 429, "times": 1})
+    assert (turn.of(Retrying), turn.text) == ([Retrying("HTTP 429")], "ok")
 
 
 async def test_it_reads_while_planning(rig):

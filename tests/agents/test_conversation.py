@@ -208,6 +208,7 @@ async def test_it_names_each_failure_of_the_api(rig):
     no_credit = {"message": "Your credit balance is too low", "code": "insufficient_quota"}
     for step, fault in [
         ({"status": 400, **no_credit}, Fault.NO_CREDIT),
+        ({"status": 400, "message": "You have reached your API usage limits"}, Fault.NO_CREDIT),
         ({"status": 404, "code": "model_not_found"}, Fault.BAD_MODEL),
         ({"status": 429, "headers": at_once}, Fault.RATE_LIMITED),
         ({"status": 503, "headers": at_once}, Fault.OVERLOADED),
@@ -217,6 +218,10 @@ async def test_it_names_each_failure_of_the_api(rig):
 
     turn = await rig.play({"status": 500, "times": 1, "text": "Second time lucky."})
     assert turn.of(Retrying) and turn.text == "Second time lucky."
+
+    for breaks in ("cut", "error"):
+        turn = await rig.play({"breaks": breaks, "times": 1, "text": "Whole at last."})
+        assert (turn.ended.outcome, turn.text) == ("done", "Whole at last.")
 
     rig.budget.refusal = "The daily budget of $5 is spent. It resets at midnight."
     turn = await rig.say("More?")

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+from sessions.agents.codex import reading
 from sessions.agents.events import ToolCall, ToolKind, ToolResult
 from sessions.agents.process import Json
 from sessions.agents.wording import one_line, short_path, show_arguments, unified_diff
@@ -21,6 +22,8 @@ def describe(item: Json, place: Place, parent: str = "") -> ToolCall | None:
             name, kind = "Edit", ToolKind.EDIT
             subject = ", ".join(short_path(str(path), place.root) for path in paths_touched(item))
             detail = "\n".join(_diff(change, place.root) for change in changes)
+        case {"tool": name, "arguments": dict(arguments)} if name in reading.TOOLS:
+            return describe_reading(item["id"], name, arguments, parent)
         case {"type": "dynamicToolCall" | "mcpToolCall", "tool": name, "arguments": arguments}:
             kind, detail = ToolKind.OTHER, show_arguments(arguments)
             subject = (
@@ -43,6 +46,12 @@ def describe_command(call_id: str, source: Json, place: Place, parent: str = "")
     if (cwd := source.get("cwd")) and Path(cwd) not in (place.cwd, place.cwd.resolve()):
         command = f"cd {shlex.quote(cwd)} && {command}"
     return ToolCall(call_id, "Shell", ToolKind.SHELL, one_line(command), command, parent)
+
+
+def describe_reading(call_id: str, name: str, arguments: Json, parent: str = "") -> ToolCall:
+    subject = arguments.get("pattern") or arguments.get("glob") or arguments.get("path") or "."
+    label, detail = "Read" if name == "read_file" else "Search", show_arguments(arguments)
+    return ToolCall(call_id, label, ToolKind.READ, one_line(str(subject)), detail, parent)
 
 
 def outcome(item: Json) -> ToolResult:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from sessions.agents.events import Fault
 from sessions.agents.faults import diagnose
 from sessions.agents.process import Json
+from sessions.agents.wording import one_line
 
 FAULTS = {
     "unauthorized": Fault.BAD_KEY,
@@ -23,22 +24,36 @@ FAULTS = {
     "modelNotFound": Fault.BAD_MODEL,
     "contextWindowExceeded": Fault.CONTEXT_FULL,
 }
+# Codex's own words around the API's, and the gateway's address, which tell a reader nothing.
+_WRAPPING = re.compile(
+    r"\Astream disconnected before completion: |\Aunexpected status [^:]*: "
+    r"|, url: \S+| for url \(\S+\)"
+)
+# Once its retries are used up, Codex files a broken stream under "other".
+_BROKEN = re.compile(r"Transport error|stream closed before|idle timeout")
 
 
 def explain(error: Json) -> tuple[Fault, str]:
     """The fault behind one of Codex's errors, and the API's own words where it passes them on."""
-    name, status = cause(error)
+    name, status = _cause(error)
     words = error.get("additionalDetails") or error["message"]
     with suppress(ValueError, LookupError, TypeError):
         words = str(json.loads(words[words.index("{") :])["error"]["message"])
-    # The address is the gateway's, which means nothing to a reader.
-    words = re.sub(r", url: \S+| for url \(\S+\)", "", words)
-    return diagnose(status, words, FAULTS.get(name, Fault.OTHER)), words
+    words = _WRAPPING.sub("", words)
+    otherwise = Fault.UNREACHABLE if _BROKEN.match(words) else FAULTS.get(name, Fault.OTHER)
+    return diagnose(status, words, otherwise), words
 
 
-def cause(error: Json) -> tuple[str, int | None]:
-    info = error.get("codexErrorInfo") or ""
-    if isinstance(info, str):
-        return info, None
-    name, details = next(iter(info.items()))
-    return name, details.get("httpStatusCode")
+def retry_reason(error: Json) -> str:
+    _, status = _cause(error)
+    return f"HTTP {status}" if status else one_line(explain(error)[1])
+
+
+def _cause(error: Json) -> tuple[str, int | None]:
+    match error.get("codexErrorInfo"):
+        case str(name):
+            return name, None
+        case dict(info) if info:
+            name, details = next(iter(info.items()))
+            return name, details.get("httpStatusCode") if isinstance(details, dict) else None
+    return "", None

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from sessions.agents import rules
-from sessions.agents.codex.calls import describe, describe_command, paths_touched
+from sessions.agents.codex import reading
+from sessions.agents.codex.calls import describe, describe_command, describe_reading, paths_touched
 from sessions.agents.codex.rpc import Connection, Refused
 from sessions.agents.codex.thread import tell
 from sessions.agents.events import ToolCall, ToolKind
@@ -46,7 +47,7 @@ class Gate:
         return {"decision": "decline" if refusal else "accept"}
 
     async def _check_command(self, request: Json) -> str:
-        # Codex reads files through its shell, so planning cannot do without one.
+        # Codex is used to reading through its shell, also while it plans.
         actions = request.get("commandActions")
         if self.planning and not (actions and all(each["type"] in READING for each in actions)):
             return rules.PLANNING
@@ -68,9 +69,7 @@ class Gate:
         questions = [
             Question(
                 each["question"],
-                tuple(
-                    (option["label"], option["description"]) for option in each["options"] or ()
-                ),
+                tuple((one["label"], one["description"]) for one in each.get("options") or ()),
             )
             for each in asked
         ]
@@ -83,12 +82,23 @@ class Gate:
 
     async def _run_tool(self, request: Json) -> tuple[str, bool]:
         name, arguments = request["tool"], request["arguments"]
+        if not isinstance(arguments, dict):
+            return "The arguments must be an object.", True
+        if name in reading.TOOLS:
+            return await self._read(request["callId"], name, arguments)
         tool = next((tool for tool in self._setup.tools if tool.name == name), None)
         if tool is None:
             return f"{name} is no longer available.", True
-        if not isinstance(arguments, dict):
-            return "The arguments must be an object.", True
         call = ToolCall(request["callId"], name, ToolKind.OTHER, name)
         if refusal := await rules.refusal(self._setup, call, ask=False, changes=True):
             return refusal, True
         return await rules.run_tool(tool, arguments)
+
+    async def _read(self, call_id: str, name: str, arguments: Json) -> tuple[str, bool]:
+        if "\0" in (path := str(arguments.get("path"))):
+            return f"{path!r} is not a usable path.", True
+        call, cwd = describe_reading(call_id, name, arguments), self._place.cwd
+        ask = rules.must_ask(self._setup, ToolKind.READ, [reading.target(arguments, cwd)])
+        if refusal := await rules.refusal(self._setup, call, ask=ask, changes=False):
+            return refusal, True
+        return await reading.run(self._rpc, name, arguments, cwd)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from sessions.agents import events
 from sessions.agents.codex.calls import describe, outcome
-from sessions.agents.codex.errors import cause
+from sessions.agents.codex.errors import retry_reason
 from sessions.agents.events import Event, Todo, ToolCall, ToolKind, ToolResult
 from sessions.agents.process import Json
 from sessions.agents.wording import one_line
@@ -79,10 +79,9 @@ class Stream:
                 self._report(events.TodosChanged(tuple(todos)))
             case "thread/tokenUsage/updated":
                 usage = params["tokenUsage"]
-                self.context = usage["last"]["totalTokens"], usage["modelContextWindow"] or 0
+                self.context = usage["last"]["totalTokens"], usage.get("modelContextWindow") or 0
             case "error" if params["willRetry"]:
-                _, status = cause(params["error"])
-                self._report(events.Retrying(f"HTTP {status}" if status else "No connection"))
+                self._report(events.Retrying(retry_reason(params["error"])))
 
     def _on_started(self, item: Json, thread: str) -> None:
         if call := describe(item, self._place, self._parent(thread)):
@@ -96,7 +95,7 @@ class Stream:
             case {"type": "subAgentActivity", "kind": "started", "agentThreadId": child}:
                 self._on_subagent(item["id"], child, item["agentPath"].rpartition("/")[2], thread)
             case {"tool": "spawnAgent", "receiverThreadIds": [child]}:
-                self._on_subagent(item["id"], child, one_line(item["prompt"] or ""), thread)
+                self._on_subagent(item["id"], child, one_line(item.get("prompt") or ""), thread)
             case _ if thread != self.thread:
                 pass
             case {"type": "agentMessage", "text": text} if text:

@@ -4,6 +4,7 @@ import base64
 from contextlib import suppress
 from pathlib import Path
 
+from sessions.agents.codex import reading
 from sessions.agents.codex.config import THREAD_POLICY
 from sessions.agents.codex.rpc import Connection, Refused
 from sessions.agents.events import Fault
@@ -48,14 +49,16 @@ async def tell(rpc: Connection, thread: str, text: str, role: str = "user") -> N
 
 
 async def _start(rpc: Connection, setup: Setup, params: Json) -> Json:
+    # Whatever the shell setting, since a thread keeps the tools that it began with.
+    offered = reading.TOOLS | {tool.name: (tool.description, tool.schema) for tool in setup.tools}
     tools = [
         {
             "type": "function",
-            "name": tool.name,
-            "description": tool.description,
-            "inputSchema": dict(tool.schema),
+            "name": name,
+            "description": description,
+            "inputSchema": {"type": "object", **schema},
         }
-        for tool in setup.tools
+        for name, (description, schema) in offered.items()
     ]
     return await rpc.call("thread/start", **params, dynamicTools=tools)
 
