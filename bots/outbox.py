@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
+from uuid import UUID
 
 from django.db.models import F, QuerySet
 
@@ -91,6 +92,7 @@ def send_file(
     caption: str = "",
     *,
     voice: bool = False,
+    parcel: UUID | None = None,
 ) -> None:
     """An image goes as a photo if it is small enough, and as a document if Telegram objects."""
     if not data or len(data) > MAX_UPLOAD:
@@ -99,7 +101,8 @@ def send_file(
     method = "sendVoice" if voice else "sendPhoto" if photo else "sendDocument"
     fits = len(caption) <= MAX_CAPTION
     params = {"caption": storable(caption)} if caption and fits else {}
-    call(bot_id, method, params, address, file=data, file_name=clip(printable(name), 255))
+    file = {"file": b"" if parcel else data, "file_name": clip(printable(name), 255)}
+    call(bot_id, method, params, address, parcel=parcel, **file)
     if not fits:
         say(bot_id, address, caption)
 

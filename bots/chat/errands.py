@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Unpack
 
-from bots import outbox
+from bots import outbox, parcels
 from bots.models import Bot, Chat
 from bots.telegram.address import Address
 from bots.telegram.rendering import Part
@@ -46,4 +46,7 @@ async def say(runner: Runner, *parts: Part, **options: Unpack[outbox.Options]) -
 
 
 async def send_file(runner: Runner, name: str, data: bytes, caption: str = "") -> None:
-    await db_patiently(lambda: outbox.send_file(*destination(runner.session), name, data, caption))
+    parcel = await parcels.pack(data) if len(data) <= outbox.MAX_UPLOAD else None
+    await db_patiently(
+        lambda: outbox.send_file(*destination(runner.session), name, data, caption, parcel=parcel)
+    )

@@ -1,6 +1,6 @@
 from bots.models.automation import Hook, HookDelivery, Mailer, Schedule
 from bots.models.bots import Alarm, Bot, Chat, Claim
-from bots.models.mail import Incoming, Outgoing
+from bots.models.mail import Incoming, Outgoing, Piece
 from bots.models.media import Download, SpeechEndpoint, VoiceJob
 from bots.models.notes import Note
 from bots.models.onetap import Manager, Order
@@ -25,6 +25,7 @@ __all__ = [
     "Outgoing",
     "PermissionPrompt",
     "Persona",
+    "Piece",
     "Schedule",
     "SpeechEndpoint",
     "Terminal",

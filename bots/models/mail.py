@@ -47,6 +47,7 @@ class Outgoing(models.Model):
     params = models.JSONField()
     file_name = models.CharField(max_length=255, blank=True)
     file = models.BinaryField(null=True)
+    parcel = models.UUIDField(null=True, help_text="Names the pieces of a file that is not here.")
 
     key = models.CharField(max_length=100, blank=True, help_text="Names a message that is edited.")
     final = models.BooleanField(default=True, help_text="No preview may overwrite it.")
@@ -64,3 +65,18 @@ class Outgoing(models.Model):
 
     def __str__(self) -> str:
         return f"{self.method} to {self.chat_id}"
+
+
+class Piece(models.Model):
+    """Part of a large file in the outbox."""
+
+    parcel = models.UUIDField()
+    start = models.PositiveIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["parcel", "start"], name="one_piece")]
+
+    def __str__(self) -> str:
+        return f"Piece {self.pk}"

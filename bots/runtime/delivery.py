@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from bots import outbox
+from bots import outbox, parcels
 from bots.models import Bot, Outgoing
 from bots.telegram import errors
 from bots.telegram.address import Address
@@ -92,7 +92,7 @@ async def _call(client: Client, row: Outgoing) -> Any:
     if row.file is None:
         return await client.call(row.method, params)
     field, name = FILE_FIELDS[row.method], row.file_name or "message.txt"
-    return await client.upload(row.method, params, field, name, bytes(row.file))
+    return await client.upload(row.method, params, field, name, await parcels.file_of(row))
 
 
 def _simplify(row: Outgoing, error: errors.Rejected) -> bool:

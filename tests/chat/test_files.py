@@ -1,9 +1,12 @@
 import base64
+import os
 import re
 import stat
 from pathlib import Path
 
+from bots import parcels
 from bots.chat.files.offering import named_in
+from bots.models import Piece
 from tests.doubles.script import script
 from tests.harness import wait_until
 
@@ -116,6 +119,22 @@ def test_it_asks_before_sending_a_file_from_outside_a_host_workspace(door, tmp_p
     assert str(outside) in request.text
     door.owner.press("Allow", request)
     assert door.owner.wait_for(lambda message: message.file).file.data == b"outside"
+
+
+def test_it_keeps_a_large_file_in_pieces_until_it_is_sent(door):
+    door.root.mkdir(parents=True)
+    (door.root / "large.bin").write_bytes(data := os.urandom(2 * parcels.PIECE_BYTES + 1))
+    with door.telegram.hold("sendDocument") as upload:
+        door.owner.say(script({"call": "send_file", "input": {"path": "large.bin"}}))
+        upload.wait()
+        row = door.bot.outbox.get(file_name="large.bin")
+        pieces = Piece.objects.filter(parcel=row.parcel)
+        parcels.forget_pieces()
+        assert (len(row.file), pieces.count()) == (0, 3)
+    assert door.owner.wait_for(lambda message: message.file).file.data == data
+    wait_until(door.bot.outbox.filter(pk=row.pk, state="sent").exists)
+    parcels.forget_pieces()
+    assert not pieces.exists()
 
 
 def test_it_finds_file_names_in_prose():

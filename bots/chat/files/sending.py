@@ -43,7 +43,6 @@ async def send_file(runner: Runner, arguments: Mapping[str, Any]) -> str:
 
 
 async def send(runner: Runner, path: Path, caption: str = "", *, anywhere: bool = False) -> None:
-
     data = await asyncio.to_thread(_read, runner.session, path, anywhere=anywhere)
     await errands.send_file(runner, path.name, data, caption)
 
