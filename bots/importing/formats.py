@@ -90,5 +90,5 @@ def ids(value: Any) -> list[int | None]:
     return [int(match[1]) if match else None for match in found]
 
 
-def is_off(value: Any) -> bool:
-    return str(value).strip().lower() in ("0", "false", "no", "off", "none", "disabled")
+def is_off(text: str) -> bool:
+    return text.lower() in ("0", "false", "no", "off", "none", "disabled")

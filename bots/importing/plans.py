@@ -50,7 +50,7 @@ class Plan:
 
     def choose(self, settings: Settings, name: str, choices: Mapping[str, str]) -> str:
         """Our word for a setting's value. Empty if it has none, or one that we lack."""
-        value = slugify(settings.text(name))
+        value = slugify(settings.text(name)).replace("_", "-")
         if value and value not in choices:
             self.notes.append(f"{name} is none of {', '.join(choices)}, so it was left out.")
         return choices.get(value, "")

@@ -24,13 +24,8 @@ from botyard.core.redaction import redact
 from botyard.core.text import count, printable
 from sessions.models import Workspace
 
-IMPORTED, READY, PRESENT, SKIPPED, FAILED = (
-    "imported",
-    "ready",
-    "already here",
-    "skipped",
-    "failed",
-)
+IMPORTED, READY, PRESENT = "imported", "ready", "already here"
+SKIPPED, FAILED = "skipped", "failed"
 MAX_BOTS = 2000
 # SQLite serves its writers in no order, so a running node needs a gap between our transactions.
 GAP_SECONDS = 0.005
@@ -103,10 +98,10 @@ class Import:
         if bot := Bot.objects.filter(
             tenant=self._tenant, telegram_id=identity.telegram_id
         ).first():
-            other = ["Its token differs; Replace token takes a new one."] * (
-                bot.token != identity.token
-            )
-            return PRESENT, [f"Bot {bot} is left as it is now.", *other]
+            lines = [f"Bot {bot} is left as it is now."]
+            if bot.token != identity.token:
+                lines.append("Its token differs; Replace token takes a new one.")
+            return PRESENT, lines
         self._check_place(plan)
         plan.name = self._free_name(plan.name)
         with transaction.atomic():

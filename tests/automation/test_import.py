@@ -69,7 +69,8 @@ def test_it_previews_then_imports_all_five_layouts(importbots, tmp_path, setting
     assert (plugin.ack_reaction, plugin.threading) == ("👀", "all")
     group = plugin.policy.groups.get(chat_id=-100, require_mention=False, mention_patterns="^hey")
     assert allowlist.admitted(plugin.policy, 13, group)
-    assert not allowlist.admitted(plugin.policy, 13, plugin.policy.groups.get(chat_id=-200))
+    unlisted = plugin.policy.groups.get(chat_id=-200)
+    assert unlisted.require_mention and not allowlist.admitted(plugin.policy, 13, unlisted)
 
     assert (switch.name, switch.policy.dm_mode) == ("default", "pairing")
     assert switch.workspace.root == tmp_path / "site"
@@ -106,6 +107,25 @@ def test_it_reads_files_as_people_save_them(importbots, tmp_path, encoding):
     assert "Entry 4 of the allowlist was left out" in importbots(tmp_path)
     assert numbered(1).token == token(1)
     assert people(numbered(1)) == [(11, "owner"), (12, "guest")]
+
+
+@pytest.mark.parametrize(
+    ("policy", "shell"), [("Disabled.", "off"), ("disbled", "off"), ("APPROVE_EACH", "ask")]
+)
+def test_it_never_loosens_a_shell_over_its_spelling(importbots, tmp_path, policy, shell):
+    env = f"TELEGRAM_BOT_TOKEN={token(1)}\nCCC_BRIDGE_BASH_POLICY={policy}"
+    report = importbots(write(tmp_path, {".env": env}))
+    assert numbered(1).workspace.shell == shell
+    assert ("BASH_POLICY is none of" in report) == (policy == "disbled")
+
+
+@pytest.mark.parametrize(("default", "chosen"), [("AVA", ["ava"]), ("eve", [])])
+def test_it_finds_the_default_persona_or_says_so(importbots, tmp_path, default, chosen):
+    instance = {"allowed_user_ids": [41], "default_bot": default}
+    files = {"token.txt": token(1), "instance.json": instance, "bots/ava/main.md": "Be kind."}
+    report = importbots(write(tmp_path, files))
+    assert [chat.persona.name for chat in numbered(1).chats.all()] == chosen
+    assert ("no persona named eve" in report) == (not chosen)
 
 
 def test_it_names_a_broken_file_and_goes_on(importbots, tmp_path):

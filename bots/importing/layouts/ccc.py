@@ -11,6 +11,10 @@ from botyard.core.errors import Refused
 
 FOLDER = ".telegram_bot"
 IDLE_HOURS = "AUTO_NEW_SESSION_AFTER_HOURS"
+SHELL_SETTINGS = {
+    "CCC_BRIDGE_EXECUTION_PROFILE": ("strict-project", "owner-operator", "disabled"),
+    "CCC_BRIDGE_BASH_POLICY": ("auto-approve", "auto-review", "approve-each", "disabled"),
+}
 
 
 def recognises(env: Settings) -> bool:
@@ -53,9 +57,10 @@ def read(source: Source, env: Settings, fallback: Path | None) -> Plan:
 
 
 def _read_shell(plan: Plan, env: Settings) -> None:
+    # A value that is not understood may be a misspelt "disabled", so it counts as that.
     profile, policy = (
-        env.text(f"CCC_BRIDGE_{name}").lower().replace("_", "-")
-        for name in ("EXECUTION_PROFILE", "BASH_POLICY")
+        env.text(name) and (plan.choose(env, name, {each: each for each in known}) or "disabled")
+        for name, known in SHELL_SETTINGS.items()
     )
     if "disabled" in (profile, policy):
         plan.workspace["shell"] = "off"

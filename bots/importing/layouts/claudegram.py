@@ -4,11 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from django.utils.text import slugify
+
 from bots.importing.formats import Settings, ids, read_json, read_text
 from bots.importing.plans import AGENTS, TOKEN, Fields, Plan
 from bots.importing.sources import Source
 from bots.models import Bot
 from botyard.core.errors import Refused
+from botyard.core.text import clip
 
 QUALITIES = {name: name for name in ("best", "good", "fast")}
 
@@ -51,10 +54,14 @@ def read_fcecin(source: Source, env: Settings, persona_folders: Sequence[Path]) 
     plan.note_unasked_shell()
     _read_flags(plan, source)
     chat: Fields = {"voice": "on"} if source.has(folder / "voice.mode") else {}
-    default = instance.text("default_bot") or env.text("DEFAULT_BOT") or "claude"
+    default = instance.text("default_bot") or env.text("DEFAULT_BOT")
+    by_name = {slugify(path.name): path for path in persona_folders}
+    chosen = by_name.get(slugify(default or "claude"))
+    if default and not chosen:
+        plan.notes.append(f"There is no persona named {clip(default, 50)}, so chats have none.")
     for path in persona_folders:
         try:
-            chat |= _read_persona(plan, source, path, is_default=path.name == default)
+            chat |= _read_persona(plan, source, path, is_default=path == chosen)
         except Refused as refusal:
             plan.notes.append(f"{refusal} The persona {path.name} was left out.")
     if chat:

@@ -50,7 +50,7 @@ def _read_groups(plan: Plan, access: Settings) -> None:
             plan.notes.append("A group was left out: its id is not a negative number.")
             continue
         people = ids(group.take("allowFrom"))
-        plan.groups.append(GroupPlan(chat_id, not is_off(group.take("requireMention")), people))
+        plan.groups.append(GroupPlan(chat_id, not is_off(group.text("requireMention")), people))
         plan.notes.append(
             f"Group {chat_id} now also answers the bot's own people."
             if people
