@@ -1,4 +1,4 @@
-"""The voice jobs that this node holds. They block, so each kind has a thread of its own."""
+"""The voice jobs that this node holds. They block, so each kind has threads of its own."""
 
 import asyncio
 import logging
@@ -21,6 +21,8 @@ from botyard.core.doorbell import doorbell
 from botyard.core.placement import Placer
 
 MAX_ATTEMPTS = 3
+# So that one tenant's endpoint, by stalling, cannot hold up another's.
+NOTES_AT_AN_ENDPOINT = 2
 NO_NODE = "No running node has the voice role; whoever runs this service can start one."
 
 logger = logging.getLogger(__name__)
@@ -30,10 +32,11 @@ class VoiceHost(Watch):
     def __init__(self, placer: Placer) -> None:
         self._placer = placer
         self._local = LocalTranscriber(settings.WHISPER_MODEL, settings.MODELS_DIR)
-        # Two for notes, so that one sent to an endpoint need not wait for one decoded here.
-        self._listening, self._speaking = ThreadPoolExecutor(2), ThreadPoolExecutor(1)
+        self._listening, self._speaking = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._asking = ThreadPoolExecutor(3 * NOTES_AT_AN_ENDPOINT)
         self._tasks = Tasks()
-        self._active: set[int] = set()
+        self._active: dict[int, int | None] = {}
+        """For each job in hand, the endpoint that it goes to."""
         self._closing = False
 
     def start(self) -> None:
@@ -44,20 +47,23 @@ class VoiceHost(Watch):
         return self._closing
 
     async def sweep(self) -> None:
-        for job_id, node_id, incoming_id in await db(_survey):
+        for job_id, node_id, incoming_id, endpoint_id in await db(_survey):
             if self._closing:
                 return
             if node_id is None:
                 self._placer.place(tasks.transcribe, job_id, tasks.QUEUE)
             elif node_id == leases.holder.node_id and job_id not in self._active:
-                self._active.add(job_id)
-                threads = self._listening if incoming_id else self._speaking
-                self._tasks.spawn(self._run(job_id, threads))
+                if not incoming_id:
+                    self._begin(job_id, self._speaking)
+                elif not endpoint_id:
+                    self._begin(job_id, self._listening)
+                elif list(self._active.values()).count(endpoint_id) < NOTES_AT_AN_ENDPOINT:
+                    self._begin(job_id, self._asking, endpoint_id)
 
     async def close(self) -> None:
         self._closing = True
         await self._tasks.close()
-        for threads in (self._listening, self._speaking):
+        for threads in (self._listening, self._speaking, self._asking):
             await asyncio.to_thread(threads.shutdown, cancel_futures=True)
         await asyncio.to_thread(self._local.close)
 
@@ -65,13 +71,19 @@ class VoiceHost(Watch):
         self._tasks.spawn(self.sweep())
         return True
 
+    def _begin(
+        self, job_id: int, threads: ThreadPoolExecutor, endpoint_id: int | None = None
+    ) -> None:
+        self._active[job_id] = endpoint_id
+        self._tasks.spawn(self._run(job_id, threads))
+
     async def _run(self, job_id: int, threads: ThreadPoolExecutor) -> None:
         try:
             await DatabaseSyncToAsync(self._work, thread_sensitive=False, executor=threads)(job_id)
         except (OperationalError, InterfaceError) as error:
             logger.warning("A voice job will be tried again: %s", error)
         finally:
-            self._active.discard(job_id)
+            del self._active[job_id]
 
     def _work(self, job_id: int) -> None:
         mine = leases.held(VoiceJob).filter(pk=job_id)
@@ -86,9 +98,12 @@ class VoiceHost(Watch):
             replies.run(job)
 
 
-def _survey() -> Sequence[tuple[int, int | None, int | None]]:
-    jobs = list(VoiceJob.objects.order_by("pk").values_list("pk", "node", "incoming"))
-    unowned = [job_id for job_id, node_id, _ in jobs if node_id is None]
+def _survey() -> Sequence[tuple[int, int | None, int | None, int | None]]:
+    if not VoiceJob.objects.exists():
+        return []
+    endpoint = "chat__bot__tenant__speech_endpoint"
+    jobs = list(VoiceJob.objects.order_by("pk").values_list("pk", "node", "incoming", endpoint))
+    unowned = [job_id for job_id, node_id, *_ in jobs if node_id is None]
     if unowned and not any(tasks.QUEUE in node.roles for node in leases.live_nodes()):
         for job in VoiceJob.objects.filter(pk__in=unowned, node=None):
             _fail(job, NO_NODE)

@@ -1,5 +1,7 @@
 """Voice through a real node, with a real Whisper model and a real Piper voice."""
 
+import socket
+
 import psutil
 
 from bots.models import SpeechEndpoint, VoiceJob
@@ -79,3 +81,17 @@ def test_it_keeps_a_note_without_a_model_and_writes_what_it_cannot_speak(new_yar
     assert any("transcriptions" in r.path and r.key == door.key for r in doubles.openai.requests)
     door.owner.wait_for("could not be spoken")
     assert "ok" in door.owner.texts
+
+
+def test_it_lets_no_stalled_endpoint_hold_up_other_tenants_notes(yard, door):
+    stalled = yard.add_bot()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        SpeechEndpoint.objects.create(tenant=stalled.bot.tenant, url=url, key="k", private=True)
+        for _ in range(2):
+            stalled.owner.send_voice(note("short_speech.ogg").audio)
+        wait_until(lambda: VoiceJob.objects.filter(attempts=1).count() == 2, "both to start")
+        door.owner.send_voice(note("silence.ogg").audio)
+        door.owner.wait_for("heard no speech", timeout=30)
+        stalled.ask("/stop", "Stopped")
+        wait_until(lambda: not VoiceJob.objects.exists(), "the stalled notes to be given up")
