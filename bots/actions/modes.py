@@ -1,7 +1,7 @@
 """Changes to whether a bot works. They are apart from `bots` so that the chat can make them."""
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from access import audit
@@ -11,7 +11,7 @@ from bots.models import Alarm, Bot
 from bots.signals import bot_opened
 from botyard.core.doorbell import doorbell
 from sessions.actions import sessions
-from sessions.models import Session, Turn, Workspace
+from sessions.models import Errand, Session, Turn, Workspace
 
 
 @transaction.atomic
@@ -34,8 +34,9 @@ def restart(actor: Actor, bot: Bot, action: str = "bot.restarted") -> None:
 
 def live_sessions(bot: Bot) -> QuerySet[Session]:
     """Those that have an agent, or are about to."""
-    at_work = Turn.objects.filter(state__in=Turn.OPEN).values("session")
-    return bot.sessions.exclude(node=None) | bot.sessions.filter(pk__in=at_work)
+    turns = Turn.objects.filter(state__in=Turn.OPEN).values("session")
+    errands = Errand.objects.values("session")
+    return bot.sessions.filter(Q(node__isnull=False) | Q(pk__in=turns) | Q(pk__in=errands))
 
 
 def kill_agents(actor: Actor, bot: Bot, *, quiet: bool = False) -> None:

@@ -91,9 +91,11 @@ def stop(
 
 
 def _stop_errands(session: Session) -> bool:
-    if last := session.errands.filter(name__in=extensions.stoppable()).last():
+    stoppable = session.errands.filter(name__in=extensions.stoppable())
+    dropped, _ = stoppable.filter(started=False).delete()
+    if last := stoppable.last():
         send_errand(session, "stop", up_to=last.pk)
-    return last is not None
+    return bool(dropped or last)
 
 
 def _lock(session: Session) -> None:

@@ -14,7 +14,7 @@ from bots import inbox, outbox
 from bots.actions import bots
 from bots.models import Bot, Outgoing
 from botyard.core.locks import lock_row
-from sessions.models import Session, Step, Turn
+from sessions.models import Errand, Session, Step, Turn
 from sessions.runtime import store
 from tests.harness import OWNER, wait_until
 
@@ -96,6 +96,14 @@ def test_it_stops_a_turn_whose_end_changes_the_chat(yard, door, turn, extras):
         receive(door, "/stop")
     assert door.bot.chats.get().nudges == 0
     assert list(door.turns.values_list("state", flat=True)) == [Turn.State.DONE]
+
+
+def test_it_stops_a_command_that_no_node_has_taken_yet(door):
+    with transaction.atomic():
+        receive(door, "/cmd make")
+        receive(door, "/stop")
+    assert door.bot.outbox.latest("pk").params["text"] == "Stopped."
+    assert not Errand.objects.filter(name="cmd").exists()
 
 
 def test_it_revokes_a_person_while_their_board_is_edited(yard, door, turn):
