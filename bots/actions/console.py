@@ -2,7 +2,6 @@ from django.db import transaction
 
 from access.actions import allowlist
 from access.audit import Actor
-from access.models import Policy
 from bots.models import Bot
 from bots.telegram.address import Address
 from botyard.core.errors import Refused
@@ -16,16 +15,9 @@ def write(actor: Actor, session: Session, text: str) -> Turn:
     if bot := session.bot:
         if bot.mode == Bot.Mode.LOCKED:
             raise Refused(f"{bot} is locked; unlock it on its page first.")
-        if not _answered(bot.policy, Address.parse(session.address)):
+        if Address.parse(session.address).chat_id not in allowlist.chat_ids(bot.policy):
             raise Refused(
                 f"This session's chat may no longer reach {bot}; "
                 "use Try in the browser on its workspace instead."
             )
     return console.write(actor, session, text)
-
-
-def _answered(policy: Policy, address: Address) -> bool:
-    if address.private:
-        return allowlist.admitted(policy, address.chat_id) is not None
-    enabled = policy.groups.filter(chat_id=address.chat_id, enabled=True)
-    return policy.dm_mode != Policy.Mode.DISABLED and enabled.exists()

@@ -3,7 +3,7 @@
 from django.db.models import Q
 
 from access.actions import allowlist
-from access.models import Person, Policy
+from access.models import Person
 from bots import outbox
 from bots.chat import conversation, groups
 from bots.models import Bot, Chat
@@ -25,13 +25,9 @@ def chat_for(trigger: Trigger, person: Person | None = None) -> Chat:
     """Where it runs. Access is checked each time, since it may have been revoked meanwhile."""
     bot = trigger.bot
     chat = trigger.chat or _first_owners_chat(bot)
-    group = None if chat.address.private else groups.enabled(bot, chat.chat_id)
-    if chat.address.private:
-        reachable = bool(allowlist.admitted(bot.policy, chat.chat_id))
-    else:
-        reachable = bool(group) and bot.policy.dm_mode != Policy.Mode.DISABLED
-    if not reachable:
+    if chat.chat_id not in allowlist.chat_ids(bot.policy):
         raise Refused("Its chat may no longer use this bot; choose another chat in the admin.")
+    group = groups.enabled(bot, chat.chat_id)
     if person and not allowlist.admitted(bot.policy, person.telegram_id, group):
         raise Refused(f"It was made for {person}, who may no longer use this bot; remove it.")
     return chat

@@ -10,11 +10,8 @@ from bots.telegram.rendering import (
     code,
     compose,
     italic,
-    link,
-    plain,
     pre,
     preview,
-    quote,
     render,
 )
 from tests.doubles.telegram import Message, rules, schema
@@ -152,9 +149,9 @@ def test_it_splits_a_code_block_between_lines_and_keeps_its_language():
 def test_it_splits_at_the_best_boundary():
     paragraph = "word " * 499 + "word"
     assert [c.text for c in render(f"{paragraph}\n\n{paragraph}")] == [paragraph] * 2
-    assert {word for c in plain("word " * 2000) for word in c.text.split()} == {"word"}
+    assert {word for c in compose("word " * 2000) for word in c.text.split()} == {"word"}
     family = "👩\u200d👩\u200d👧"
-    assert {c.text.replace(family, "") for c in accepted(plain("x" + family * 900))} == {"x", ""}
+    assert {c.text.replace(family, "") for c in accepted(compose("x" + family * 900))} == {"x", ""}
 
 
 def test_it_starts_a_new_message_rather_than_lose_an_entity():
@@ -164,29 +161,26 @@ def test_it_starts_a_new_message_rather_than_lose_an_entity():
 
 
 def test_it_sends_no_blank_message():
-    assert render(" \n\u200b\n") == plain("") == []
+    assert render(" \n\u200b\n") == compose("") == []
     assert preview("\n") is None
-    assert [c.text for c in accepted(plain("a" + " \n" * 9000 + " " * 9000 + "b"))] == ["a", "b"]
+    assert [c.text for c in accepted(compose("a" + " \n" * 9000 + " " * 9000 + "b"))] == ["a", "b"]
 
 
 def test_it_composes_untrusted_text_as_text():
     [chunk] = accepted(
         compose(
             bold("😀*a*"), " <b>", italic(""), code("`x`"), pre("y", "not a language"),
-            quote("z", expandable=True), link("in", "http://localhost/"), link("!", "https://t.me/a"),
         )
     )  # fmt: skip
     assert chunk.params() == {
-        "text": "😀*a* <b>`x`yzin (http://localhost/)!",
+        "text": "😀*a* <b>`x`y",
         "entities": [
             {"type": "bold", "offset": 0, "length": 5},
             {"type": "code", "offset": 9, "length": 3},
             {"type": "pre", "offset": 12, "length": 1},
-            {"type": "expandable_blockquote", "offset": 13, "length": 1},
-            {"type": "text_link", "url": "https://t.me/a", "offset": 36, "length": 1},
         ],
     }
-    assert plain("**a** README.md") == [Chunk("**a** README.md", [])]
+    assert compose("**a** README.md") == [Chunk("**a** README.md", [])]
 
 
 def test_it_previews_every_prefix_of_a_streamed_answer():

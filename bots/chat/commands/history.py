@@ -26,9 +26,8 @@ LISTED = 8
 
 def history(visit: Visit, argument: str) -> None:
     parts: list[Part] = []
-    for turn in list(transcripts.spoken_turns(conversation.started(visit)).reverse()[:LISTED])[
-        ::-1
-    ]:
+    latest = transcripts.spoken_turns(conversation.started(visit)).reverse()[:LISTED]
+    for turn in reversed(list(latest)):
         said = one_line(turn.answer(), 200) or turn.notice or turn.get_state_display()
         parts += [bold(one_line(transcripts.request_of(turn), 150)), f"\n{said}\n\n"]
     visit.say(*parts or ["Nothing has been said in this session."])

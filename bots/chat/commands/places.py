@@ -23,9 +23,9 @@ def workspace(visit: Visit, argument: str) -> None:
     bot, chat = visit.bot, visit.chat
     here = conversation.workspace_of(bot, chat)
     usable = {each.name: each for each in (bot.workspace, here, *bot.workspaces.all()) if each}
-    now = f"Workspace: {here}." + " Allow others on the bot's page in the admin." * (
-        len(usable) < 2
-    )
+    now = f"Workspace: {here}."
+    if len(usable) == 1:
+        now += " Allow others on the bot's page in the admin."
     if not (name := pick(visit, "workspace", argument, usable, now)):
         return
     if usable[name] != here:

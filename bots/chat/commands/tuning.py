@@ -33,7 +33,8 @@ def persona(visit: Visit, argument: str) -> None:
     chat, known = visit.chat, {each.name: each for each in visit.bot.tenant.personas.all()}
     if not known:
         raise Refused("There are no personas yet. Add one in the admin.")
-    if name := pick(visit, "persona", argument, [*known, "none"], f"Persona: {chat.persona}."):
+    now = f"Persona: {chat.persona or 'none'}."
+    if name := pick(visit, "persona", argument, [*known, "none"], now):
         chosen, session = known.get(name), conversation.current(visit.bot, chat)
         tuning = {
             "model": chosen.model if chosen else "",

@@ -1,7 +1,7 @@
 """Our own messages, built from parts so that other people's text is never read as markup."""
 
 from bots.telegram.rendering.chunks import Chunk, split
-from bots.telegram.rendering.runs import BOLD, CODE, ITALIC, QUOTE, Mark, Run, link_mark, pre_mark
+from bots.telegram.rendering.runs import BOLD, CODE, ITALIC, Run, pre_mark
 from botyard.core.text import storable
 
 Part = str | Run
@@ -10,10 +10,6 @@ Part = str | Run
 def compose(*parts: Part) -> list[Chunk]:
     runs = (Run(part) if isinstance(part, str) else part for part in parts)
     return split([Run(storable(text), marks) for text, marks in runs])
-
-
-def plain(text: str) -> list[Chunk]:
-    return compose(text)
 
 
 def bold(text: str) -> Run:
@@ -30,14 +26,3 @@ def code(text: str) -> Run:
 
 def pre(text: str, language: str = "") -> Run:
     return Run(text, (pre_mark(language),))
-
-
-def quote(text: str, expandable: bool = False) -> Run:
-    return Run(text, (Mark("expandable_blockquote") if expandable else QUOTE,))
-
-
-def link(text: str, url: str) -> Run:
-    """A URL that Telegram would refuse, such as one on localhost, is written out instead."""
-    if mark := link_mark(storable(url)):
-        return Run(text or url, (mark,))
-    return Run(url if text in ("", url) else f"{text} ({url})")
