@@ -2,17 +2,18 @@
 
 A crowd of strangers cannot push out a code that someone has been told, since only untold ones
 are ever dropped. Nor can it fill the table: untold ones are capped, and telling is rate-limited.
+Whoever has written most often is told first, so a person gets past a crowd by writing again.
 """
 
 import secrets
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from access import audit
-from access.actions.allowlist import allow
+from access.actions.allowlist import admitted, allow
 from access.audit import Actor
 from access.models import Allowed, Invite, Pairing, Policy
 from access.secrets import digest, new_secret
@@ -23,11 +24,16 @@ CODE_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # None looks like another whe
 CODE_LIFE = timedelta(hours=1)
 INVITE_LIFE = timedelta(days=1)
 MAX_REPLIES = 2
-MAX_UNTOLD = 20
+MAX_UNTOLD = 1000
+BY_TURN = ("replies", "-messages", "-asked_at")
 
 
 def waiting() -> QuerySet[Pairing]:
     return Pairing.objects.filter(expires_at__gt=timezone.now(), denied=False, replies__gt=0)
+
+
+def untold() -> QuerySet[Pairing]:
+    return Pairing.objects.filter(expires_at__gt=timezone.now(), replies=0)
 
 
 def open_invites() -> QuerySet[Invite]:
@@ -40,7 +46,8 @@ def request(policy: Policy, telegram_id: int, name: str, username: str) -> None:
     policy.pairings.filter(expires_at__lte=now).delete()
     known = policy.pairings.filter(telegram_id=telegram_id)
     if known.exists():
-        known.filter(denied=False, replies__lt=MAX_REPLIES).update(asked_at=now)
+        owed = known.filter(denied=False, replies__lt=MAX_REPLIES)
+        owed.update(asked_at=now, messages=F("messages") + 1)
         return
     policy.pairings.create(
         code=_unused_code(),
@@ -50,7 +57,7 @@ def request(policy: Policy, telegram_id: int, name: str, username: str) -> None:
         asked_at=now,
         expires_at=now + CODE_LIFE,
     )
-    surplus = policy.pairings.filter(replies=0).order_by("-pk")[MAX_UNTOLD:]
+    surplus = policy.pairings.filter(replies=0).order_by(*BY_TURN)[MAX_UNTOLD:]
     # Checked again for each row, since one may be told while this waits for its lock.
     Pairing.objects.filter(pk__in=surplus.values("pk"), replies=0).delete()
 
@@ -64,14 +71,14 @@ def _unused_code() -> str:
 
 @transaction.atomic
 def take_owed(policy_id: int) -> Pairing | None:
-    """The next stranger to tell. The newest goes first, so nobody waits behind a flood."""
+    """The next stranger to tell. Among equals the newest goes first, being likeliest to look."""
     owed = Pairing.objects.filter(policy=policy_id, denied=False, asked_at__isnull=False)
     # A locked one is being approved, or dropped as surplus.
     owed = owed.select_for_update(skip_locked=True)
-    if pairing := owed.order_by("replies", "-asked_at").first():
-        pairing.asked_at = None
+    if pairing := owed.order_by(*BY_TURN).first():
+        pairing.asked_at, pairing.expires_at = None, timezone.now() + CODE_LIFE
         pairing.replies += 1
-        pairing.save(update_fields=["asked_at", "replies"])
+        pairing.save(update_fields=["asked_at", "expires_at", "replies"])
     return pairing
 
 
@@ -115,10 +122,15 @@ def withdraw(actor: Actor, invite: Invite) -> None:
 
 @transaction.atomic
 def redeem(policy: Policy, secret: str, telegram_id: int, name: str, username: str) -> bool:
-    found = open_invites().filter(policy=policy, digest=digest(secret)).first()
-    if not found or not found.delete()[0]:
+    """A link that offers its opener nothing new is left for whom it was meant."""
+    if not (found := open_invites().filter(policy=policy, digest=digest(secret)).first()):
         return False
-    _let_in(Actor("an invite link"), policy, telegram_id, found.role, name, username)
+    owned = policy.allowlist.filter(role=Allowed.Role.OWNER).exists()
+    role = found.role or (Allowed.Role.GUEST if owned else Allowed.Role.OWNER)
+    held = admitted(policy, telegram_id)
+    if (held and (held.is_owner or held.role == role)) or not found.delete()[0]:
+        return False
+    _let_in(Actor("an invite link"), policy, telegram_id, role, name, username)
     return True
 
 
@@ -126,6 +138,5 @@ def _let_in(
     actor: Actor, policy: Policy, telegram_id: int, role: str, name: str, username: str
 ) -> Allowed:
     entry = allow(actor, policy, telegram_id, role, name=name, username=username)
-
     person_allowed.send(Allowed, entry=entry)
     return entry

@@ -7,12 +7,11 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
-from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from access import audit
 from access.actions import tenants
 from access.audit import Actor
-from access.models import SignInLink, Tenant
+from access.models import Authenticator, SignInLink, Tenant
 from access.secrets import digest, new_secret
 from botyard.core.errors import Refused
 
@@ -78,22 +77,22 @@ def set_password(user: User, password: str) -> None:
     record(Actor.of_user(user), user, "password.set")
 
 
-def totp_device(user: User) -> TOTPDevice | None:
-    return TOTPDevice.objects.filter(user=user, confirmed=True).first()
+def has_totp(user: User) -> bool:
+    return bool(Authenticator.objects.filter(user=user).exists())
 
 
+@transaction.atomic
 def check_code(user: User, code: str) -> bool:
     """The row is locked, so that a code works once however many requests carry it."""
-    with transaction.atomic():
-        device = TOTPDevice.objects.select_for_update().filter(user=user).first()
-        return bool(device and device.verify_token(code.replace(" ", "")))
+    device = Authenticator.objects.select_for_update().filter(user=user).first()
+    return bool(device and device.verify_token(code.replace(" ", "")))
 
 
 @transaction.atomic
 def enrol_totp(user: User, key: str, code: str) -> None:
-    if totp_device(user):
+    if has_totp(user):
         raise Refused("Two-step sign-in is already on; turn it off first to change the app.")
-    TOTPDevice.objects.create(user=user, name="Authenticator", key=key)
+    Authenticator.objects.create(user=user, name="Authenticator", key="", secret=key)
     if not check_code(user, code):
         raise Refused("That code is not right; check the phone's clock and try the next one.")
     record(Actor.of_user(user), user, "two_step.on")
@@ -103,7 +102,7 @@ def enrol_totp(user: User, key: str, code: str) -> None:
 def reset_totp(actor: Actor, user: User) -> None:
     if actor != Actor.of_user(user):
         actor.require_operator("turn off someone else's two-step sign-in")
-    if TOTPDevice.objects.filter(user=user).delete()[0]:
+    if Authenticator.objects.filter(user=user).delete()[0]:
         record(actor, user, "two_step.off")
 
 

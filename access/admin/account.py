@@ -15,8 +15,8 @@ from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.crypto import get_random_string, salted_hmac
 from django.views.decorators.http import require_GET, require_POST
-from django_otp.plugins.otp_totp.models import TOTPDevice, default_key
 
 from access import roles
 from access.actions import signin
@@ -26,10 +26,11 @@ from access.admin.forms import PlainForm, came_from, conclude, form_page, style
 from access.admin.menu import page
 from access.admin.scope import CHOSEN_TENANT, actor_of, scope_of, user_of
 from access.audit import Actor
+from access.models import Authenticator
 from botyard.core.errors import Refused
 
 LINK_USED_AT = "link_used_at"
-PENDING_KEY = "pending_totp_key"
+KEY_SEED = "totp_seed"
 PASSWORD_HELP = "At least 10 characters, and not a common password."
 WRONG_CODE = "That code is not right; wait for the app's next one."
 
@@ -48,7 +49,7 @@ class LoginForm(auth_forms.AuthenticationForm):
 
     def confirm_login_allowed(self, user: Any) -> None:
         super().confirm_login_allowed(user)
-        if not signin.totp_device(user):
+        if not signin.has_totp(user):
             return
         if not (code := self.cleaned_data.get("code")):
             raise ValidationError("This account also needs the code from its authenticator app.")
@@ -120,6 +121,12 @@ def password(request: HttpRequest) -> HttpResponse:
     )
 
 
+def _offered_key(request: HttpRequest) -> str:
+    """The same through reloads, yet not to be had from the session's row in the database."""
+    seed = request.session.setdefault(KEY_SEED, get_random_string(32))
+    return salted_hmac(KEY_SEED, seed, algorithm="sha256").hexdigest()[:40]
+
+
 @page("two-step/", "two_step")
 def two_step(request: HttpRequest) -> HttpResponse:
     user, form, back = user_of(request), CodeForm(request), reverse("admin:index")
@@ -131,15 +138,15 @@ def two_step(request: HttpRequest) -> HttpResponse:
         return conclude(request, "Two-step sign-in is off.", back)
 
     def turn_on() -> HttpResponse:
-        signin.enrol_totp(user, request.session[PENDING_KEY], form.cleaned_data["code"])
-        del request.session[PENDING_KEY]
+        signin.enrol_totp(user, _offered_key(request), form.cleaned_data["code"])
+        del request.session[KEY_SEED]
         return conclude(request, "Two-step sign-in is on.", back)
 
     context: dict[str, Any] = {"title": "Two-step sign-in", "back": back}
-    if signin.totp_device(user):
+    if signin.has_totp(user):
         text = "It is on: signing in with your password also asks for a code."
         return form_page(request, form, turn_off, submit="Turn off", text=text, **context)
-    device = TOTPDevice(user=user, key=request.session.setdefault(PENDING_KEY, default_key()))
+    device = Authenticator(user=user, secret=_offered_key(request))
     context |= {"qr": qr_code(device.config_url), "secret": b32encode(device.bin_key).decode()}
     text = "Scan this with an authenticator app, or type the key into it. Then enter its code."
     return form_page(request, form, turn_on, submit="Turn on", text=text, **context)

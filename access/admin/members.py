@@ -8,7 +8,6 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from access import audit, roles
 from access.actions import members, signin
@@ -21,7 +20,7 @@ from access.admin.operations import operation
 from access.admin.panels import Panel
 from access.admin.scope import actor_of, user_of
 from access.audit import Actor
-from access.models import Member, MemberInvite, Tenant
+from access.models import Authenticator, Member, MemberInvite, Tenant
 from botyard.core.errors import Refused
 
 
@@ -49,7 +48,7 @@ class MemberAdmin(TenantAdmin):
     fixed_fields = ["user"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        devices = TOTPDevice.objects.filter(user=OuterRef("user"))
+        devices = Authenticator.objects.filter(user=OuterRef("user"))
         rows: QuerySet[Any] = super().get_queryset(request).annotate(has_device=Exists(devices))
         return rows
 

@@ -1,6 +1,6 @@
 from access.models.audit import AuditEntry
 from access.models.policies import Allowed, Group, Invite, Pairing, Person, Policy
-from access.models.signin import MemberInvite, SignInLink
+from access.models.signin import Authenticator, MemberInvite, SignInLink
 from access.models.tenants import Credential, Member, Tenant
 from access.models.tokens import ApiToken, Right
 
@@ -8,6 +8,7 @@ __all__ = [
     "Allowed",
     "ApiToken",
     "AuditEntry",
+    "Authenticator",
     "Credential",
     "Group",
     "Invite",

@@ -125,6 +125,7 @@ class Pairing(models.Model):
     name = models.CharField(max_length=200, blank=True)
     username = models.CharField(max_length=64, blank=True)
     denied = models.BooleanField(default=False)
+    messages = models.PositiveIntegerField(default=1)
     replies = models.PositiveSmallIntegerField(default=0)
     asked_at = models.DateTimeField(null=True, help_text="Set while a reply is owed.")
     expires_at = models.DateTimeField(db_index=True)

@@ -1,7 +1,9 @@
 from django.conf import settings
 from django.db import models
+from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from access.models.tenants import Member, Tenant
+from botyard.core.fields import EncryptedTextField
 
 
 class SignInLink(models.Model):
@@ -13,6 +15,16 @@ class SignInLink(models.Model):
 
     def __str__(self) -> str:
         return f"Sign-in link for {self.user}"
+
+
+class Authenticator(TOTPDevice):  # type: ignore[misc]
+    """A user's app for two-step sign-in. The inherited `key` is plain text, and goes unused."""
+
+    secret = EncryptedTextField()
+
+    @property
+    def bin_key(self) -> bytes:
+        return bytes.fromhex(self.secret)
 
 
 class MemberInvite(models.Model):

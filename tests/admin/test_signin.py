@@ -2,12 +2,14 @@ import io
 import os
 import subprocess
 import sys
+from base64 import b32decode
 from datetime import timedelta
 
 import pytest
 from django.contrib.auth import get_user
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
+from django.db import connection
 from django.test import Client
 from django.utils import timezone
 from django_otp.oath import totp
@@ -16,7 +18,7 @@ from django_otp.plugins.otp_totp.models import TOTPDevice
 from access.actions import signin
 from access.addresses import client_address
 from access.admin.display import admin_url
-from access.models import AuditEntry, Member, SignInLink
+from access.models import AuditEntry, Authenticator, Member, SignInLink
 from tests.admin.cast import PASSWORD
 from tests.admin.pages import errors
 
@@ -32,6 +34,12 @@ def printed_link(*args):
 def log_in(username, password=PASSWORD, address="127.0.0.1", **more):
     client = Client(REMOTE_ADDR=address)
     return client.post("/admin/login/", {"username": username, "password": password, **more})
+
+
+def stored_keys():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT * FROM otp_totp_totpdevice, access_authenticator")
+        return str(cursor.fetchall())
 
 
 def test_it_signs_the_operator_in_once_by_link(db, client, settings):
@@ -94,12 +102,13 @@ def test_it_asks_for_a_code_once_enrolled_until_the_operator_resets_it(cast, as_
     settings.OTP_TOTP_THROTTLE_FACTOR = 0
     member = Member.objects.get(user=cast.admin)
     client = as_user(cast.admin)
-    assert b"data:image/svg+xml" in client.get("/admin/two-step/").content
-    key = bytes.fromhex(client.session["pending_totp_key"])
+    key = b32decode(client.get("/admin/two-step/").context["secret"])
+    assert key.hex() not in str(dict(client.session))
     assert "not right" in errors(client.post("/admin/two-step/", {"code": "x"}))
     assert not TOTPDevice.objects.exists()
     used = totp(key)
     assert client.post("/admin/two-step/", {"code": used}).status_code == 302
+    assert key.hex() not in stored_keys()
 
     assert "also needs the code" in errors(log_in("admin"))
     assert "not right" in errors(log_in("admin", code=used))
@@ -110,8 +119,17 @@ def test_it_asks_for_a_code_once_enrolled_until_the_operator_resets_it(cast, as_
     assert log_in("admin").status_code == 302
 
 
+def test_it_encrypts_the_keys_of_an_earlier_version(new_yard):
+    new_yard()
+    call_command("migrate", "access", "0001", verbosity=0)
+    device = TOTPDevice.objects.create(user=User.objects.create_user("early"))
+    call_command("migrate", "access", verbosity=0)
+    assert device.key not in stored_keys()
+    assert signin.check_code(device.user, str(totp(device.bin_key)))
+
+
 def test_it_counts_wrong_codes_towards_the_lockout(cast):
-    TOTPDevice.objects.create(user=cast.admin)
+    Authenticator.objects.create(user=cast.admin, secret="00" * 20)
     assert [log_in("admin", code="x").status_code for _ in range(5)][-1] == 429
     printed_link("admin", "--reset-two-step")
     assert not TOTPDevice.objects.exists()

@@ -5,7 +5,7 @@ import time
 
 from access.actions import allowlist, pairing
 from access.audit import COMMAND_LINE
-from access.models import Pairing, Policy
+from access.models import Policy
 from bots.actions import bots, claims, invites
 from sessions.models import Turn
 from tests.doubles.script import script
@@ -25,7 +25,7 @@ def test_it_pairs_people_before_and_after_a_crowd(yard):
     door.guest.say("late")
     late = code_of(door.guest)
 
-    assert Pairing.objects.filter(policy=door.bot.policy).count() < 100
+    assert pairing.waiting().filter(policy=door.bot.policy).count() < 100
     assert not door.bot.inbox.exists()
     for code in (early, late):
         pairing.approve(COMMAND_LINE, pairing.by_code(pairing.waiting(), code))
