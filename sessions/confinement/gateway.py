@@ -21,8 +21,6 @@ from sessions.confinement.grants import Grant, Upstream
 from sessions.confinement.metering import Meter
 from sessions.confinement.relay import MAX_BODY, Call
 
-__all__ = ["Gateway", "Upstream"]
-
 MAX_CONNECTIONS = 128
 """Per sandbox, so that none can use up the node's file descriptors."""
 

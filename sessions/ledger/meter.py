@@ -14,7 +14,7 @@ from django.utils import timezone
 from access import audit
 from access.models import Tenant
 from botyard.core.db import db, db_patiently
-from botyard.core.prepared import Prepared
+from botyard.core.prepared import Insert, Prepared
 from botyard.core.text import storable
 from sessions.confinement.metering import CallRefused, Tokens
 from sessions.ledger import prices, tallies
@@ -113,6 +113,9 @@ def _usage(usage_id: int) -> QuerySet[Usage]:
     return Usage.objects.filter(pk=usage_id)
 
 
+_insert = Insert(Usage)
+
+
 class Tab:
     """One call. It belongs to whoever was paying, and to the day, at its admission."""
 
@@ -142,7 +145,9 @@ class Tab:
             earlier = None
         if earlier:
             usage.pk, usage.turn_id = earlier.pk, earlier.turn_id
-        usage.save()
+            usage.save()
+        else:
+            _insert(usage)
         self._row_id = usage.pk
         tallies.add([(earlier, -1), (usage, 1)] if earlier else [(usage, 1)])
         added = usage.cost - (earlier.cost if earlier else 0)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from sessions.agents import registry
 from sessions.agents.events import Text, ToolResult, TurnEnded, TurnStarted
 from sessions.agents.protocol import Decision, ModelAccess, Prompt, Setup
-from sessions.confinement.gateway import Upstream
+from sessions.confinement.grants import Upstream
 from sessions.confinement.host import HostLauncher
 from sessions.confinement.launcher import Place
 from sessions.confinement.metering import CallRefused, Tokens

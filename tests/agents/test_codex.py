@@ -16,7 +16,7 @@ from sessions.agents.events import (
     ToolKind,
     ToolResult,
 )
-from sessions.confinement.gateway import Upstream
+from sessions.confinement.grants import Upstream
 from sessions.confinement.wire import target_url
 from tests.agents.test_claude import tool
 from tests.agents.test_supervision import ALLOW, DENY, traps_sprung

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from sessions.confinement import gateway as gateway_module
 from sessions.confinement import grants, relay, wire
-from sessions.confinement.gateway import Upstream
+from sessions.confinement.grants import Upstream
 from sessions.confinement.metering import CallRefused, Tokens
 from tests.confinement.helpers import Books, until
 from tests.confinement.test_usage import SEARCH, START, end, stream
