@@ -4,11 +4,11 @@ That is what makes input run once: an update and its effects are kept together o
 """
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
@@ -18,7 +18,7 @@ from bots.chat.visit import Visit
 from bots.models import Bot, Incoming
 from bots.signals import bot_opened
 from bots.telegram import updates
-from botyard.core import leases
+from botyard.core import leases, outages
 from botyard.core.errors import Refused
 from botyard.core.locks import lock_row
 from botyard.core.prepared import Insert, Prepared
@@ -103,19 +103,16 @@ def _act(visit: Visit, row: Incoming, *, however_old: bool = False) -> None:
             routing.route(visit, row, however_old=however_old)
 
 
-@contextmanager
-def contained(visit: Visit | None) -> Iterator[None]:
+def contained(visit: Visit | None) -> AbstractContextManager[None]:
     """One update's failure undoes its own effects only, and its sender is told."""
-    try:
-        with transaction.atomic():
-            yield
-    except (OperationalError, InterfaceError):
-        raise
-    except Exception as error:
+
+    def report(error: Exception) -> None:
         if not isinstance(error, Refused):
-            logger.exception("Could not act on an update")
+            logger.error("Could not act on an update", exc_info=error)
         if visit:
             visit.reply(str(error) if isinstance(error, Refused) else FAILED)
+
+    return outages.contained(report)
 
 
 @receiver(bot_opened)

@@ -11,13 +11,14 @@ from http import HTTPStatus
 from typing import Any
 
 from django.core.exceptions import RequestAborted
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from bots import inbox
 from bots.models import Bot
 from botyard.core.db import db
+from botyard.core.outages import OUTAGES
 
 ROUTE = r"^telegram/(?P<telegram_id>[0-9]{1,16})\Z"
 SECRET_HEADER = b"x-telegram-bot-api-secret-token"
@@ -56,7 +57,7 @@ async def application(
         status = declined.status
     except TimeoutError:
         status = HTTPStatus.REQUEST_TIMEOUT
-    except (OperationalError, InterfaceError) as error:
+    except OUTAGES as error:
         logger.warning("An update could not be stored, and Telegram will repeat it: %s", error)
         status = HTTPStatus.SERVICE_UNAVAILABLE
     # Closing spares the server the rest of a body that was refused.

@@ -22,9 +22,12 @@ from sessions.actions import sessions, turns
 from sessions.models import Session, Turn, Workspace
 
 
-@Prepared
-def _chat_at(bot_id: int, chat_id: int, thread_id: int) -> QuerySet[Chat]:
+def _at(bot_id: int, chat_id: int, thread_id: int) -> QuerySet[Chat]:
     return Chat.objects.filter(bot=bot_id, chat_id=chat_id, thread_id=thread_id)
+
+
+_chat_at = Prepared(_at)
+chat_with_session = Prepared(lambda *place: _at(*place).select_related("session"))
 
 
 def chat_of(session: Session) -> Chat | None:

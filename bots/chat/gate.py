@@ -1,16 +1,13 @@
 """Decides, for each message and each press on its own, whether its sender is let in."""
 
-from django.db.models import QuerySet
-
 from access.actions import allowlist, pairing
 from access.models import Allowed, Group, Policy
 from bots import hints
-from bots.chat import buttons, groups, membership, tripwires
+from bots.chat import buttons, conversation, groups, membership, tripwires
 from bots.chat.visit import Visit
-from bots.models import Bot, Chat
+from bots.models import Bot
 from bots.telegram.updates import Message, Press, Sender
 from botyard.core.doorbell import doorbell
-from botyard.core.prepared import Prepared
 
 
 def admit(bot: Bot, update: Message | Press) -> Visit | None:
@@ -43,7 +40,7 @@ def _visit(bot: Bot, update: Message | Press, group: Group | None) -> Visit | No
     if not (entry := allowlist.admitted(bot.policy, sender.id, group)):
         return None
     _keep_name(entry, sender)
-    known = _chat_at.first(bot.pk, update.chat_id, update.thread_id)
+    known = conversation.chat_with_session.first(bot.pk, update.chat_id, update.thread_id)
     chat = known or bot.chats.create(
         chat_id=update.chat_id,
         thread_id=update.thread_id,
@@ -54,12 +51,6 @@ def _visit(bot: Bot, update: Message | Press, group: Group | None) -> Visit | No
     if chat.problem or not known:
         membership.reopen(bot.pk, chat.chat_id)
     return Visit(bot, chat, entry, update)
-
-
-@Prepared
-def _chat_at(bot_id: int, chat_id: int, thread_id: int) -> QuerySet[Chat]:
-    chats = Chat.objects.select_related("session")
-    return chats.filter(bot=bot_id, chat_id=chat_id, thread_id=thread_id)
 
 
 def _title(update: Message | Press, sender: Sender, group: Group | None) -> str:

@@ -1,6 +1,7 @@
 """Brings the database up to date before a command or a node uses it."""
 
 import fcntl
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,11 @@ Migrations = set[tuple[str, str]]
 
 
 def prepare() -> None:
+    if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < (3, 35):
+        raise ImproperlyConfigured(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Botyard needs 3.35; "
+            "use one from `uv python install`, or set BOTYARD_DATABASE_URL."
+        )
     with reporting_failure():
         if _shipped() - _recognised():
             with only_migrator():

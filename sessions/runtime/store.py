@@ -1,15 +1,15 @@
 """What a node writes about a running turn. Each write is fenced by the session's lease."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from botyard.core import leases
+from botyard.core import leases, outages
 from botyard.core.prepared import Insert, Prepared
 from sessions.agents.events import TurnEnded
 from sessions.models import Session, Step, Turn
@@ -91,16 +91,10 @@ def abandon(turn: Turn, reason: str) -> None:
         notice(session.pk, reason)
 
 
-@contextmanager
-def contained() -> Iterator[None]:
-    """Undo and log a part of a transaction that fails, and let the rest go on."""
-    try:
-        with transaction.atomic():
-            yield
-    except (OperationalError, InterfaceError):
-        raise
-    except Exception:
-        logger.exception("Part of a change to a session was skipped")
+def contained() -> AbstractContextManager[None]:
+    return outages.contained(
+        lambda error: logger.error("Part of a change to a session was skipped", exc_info=error)
+    )
 
 
 @transaction.atomic

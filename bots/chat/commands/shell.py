@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from pathlib import Path
 
 from access import audit
 from access.actions import allowlist
@@ -16,7 +17,9 @@ from botyard.core.redaction import redact
 from botyard.core.text import one_line, storable
 from sessions import extensions
 from sessions.actions.errands import send_errand
+from sessions.confinement.launcher import Command
 from sessions.confinement.run import Finished, run
+from sessions.confinement.spawn import outcome_of
 from sessions.models import Session, Workspace
 from sessions.runtime.blueprint import TERMS, hidden_from
 from sessions.runtime.errands import restoring
@@ -110,16 +113,11 @@ def screenshot(visit: Visit, argument: str) -> None:
 
 @extensions.errand("screenshot")
 async def grab_screen(runner: Runner, screen: str) -> None:
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-I", "-W", "ignore", "-c", _GRAB, screen),
-        env={name: os.environ[name] for name in SCREEN_VARIABLES if name in os.environ},
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-    )
+    argv = (sys.executable, "-I", "-W", "ignore", "-c", _GRAB, screen)
+    env = {name: os.environ[name] for name in SCREEN_VARIABLES if name in os.environ}
     try:
-        picture, complaint = await asyncio.wait_for(child.communicate(), 30)
+        _, picture, complaint = await outcome_of(Command(argv, env, Path("/")), 30)
     except TimeoutError:
-        child.kill()
         picture, complaint = b"", b"it took too long"
     if not picture:
         cause = one_line(complaint.decode(errors="replace").strip().rpartition("\n")[2], 200)

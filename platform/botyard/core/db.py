@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from django.db import InterfaceError, OperationalError, close_old_connections, connection
+from django.db import close_old_connections, connection
+
+from botyard.core.outages import OUTAGES
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -47,6 +49,6 @@ async def db_patiently(function: Callable[P, T], /, *args: P.args, **kwargs: P.k
     while True:
         try:
             return await db(function, *args, **kwargs)
-        except (OperationalError, InterfaceError) as error:
+        except OUTAGES as error:
             logger.warning("The database is not taking writes, trying again: %s", error)
             await asyncio.sleep(1)

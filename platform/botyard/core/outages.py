@@ -1,15 +1,30 @@
-"""Keeps the log readable while the database or Redis is away."""
+"""Telling an outage of the database or Redis from a fault, and logging it only now and then."""
 
 import logging
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, transaction
 
 from botyard.core.text import one_line
 
+OUTAGES = (OperationalError, InterfaceError)
 REPEAT_SECONDS = 30
 # Known by name, so that an embedded node need not import them.
 _LIBRARIES = ("redis.exceptions", "kombu.exceptions", "psycopg")
+
+
+@contextmanager
+def contained(on_fault: Callable[[Exception], None]) -> Iterator[None]:
+    """Undo a part of a transaction that fails, and let the rest go on. An outage fails it all."""
+    try:
+        with transaction.atomic():
+            yield
+    except OUTAGES:
+        raise
+    except Exception as error:
+        on_fault(error)
 
 
 class OutageFilter(logging.Filter):
@@ -37,8 +52,4 @@ def _is_outage(error: object) -> bool:
         return False
     # The database ends the open transaction of a node that was frozen.
     timed_out = getattr(error.__cause__, "sqlstate", "") == "25P03"
-    return (
-        timed_out
-        or isinstance(error, OperationalError | InterfaceError)
-        or type(error).__module__.startswith(_LIBRARIES)
-    )
+    return timed_out or isinstance(error, OUTAGES) or type(error).__module__.startswith(_LIBRARIES)

@@ -5,10 +5,11 @@ import logging
 import time
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
 
 from botyard.core import leases
 from botyard.core.db import db_urgently
+from botyard.core.outages import OUTAGES
 from sessions.confinement import warden
 
 RENEW_SECONDS = 2
@@ -28,7 +29,7 @@ async def beat() -> None:
 def _renew() -> bool:
     try:
         leases.renew()
-    except (OperationalError, InterfaceError) as error:
+    except OUTAGES as error:
         logger.warning("This node could not renew its leases: %s", error)
         leases.holder.steady_since = time.monotonic()
         if pool := getattr(connection, "pool", None):
