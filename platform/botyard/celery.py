@@ -1,6 +1,7 @@
 """The Celery app. Any worker of it is a node: `celery -A botyard.celery worker` will do."""
 
 import os
+import ssl
 from typing import Any
 
 import django
@@ -17,11 +18,19 @@ if not apps.ready:
 from botyard.node import roles
 from botyard.node.bootstep import NodeStep
 
+# Celery prefers these to its settings, and the shell may hold those of another project.
+for name in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[name]
+
+# Left alone, kombu accepts any certificate.
+VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+
 # Without Celery's Django fixup, which reopens the database for every task.
 app = Celery("botyard", fixups=[])
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport=None if settings.CLUSTERED else "botyard.broker:Transport",
+    broker_use_ssl=settings.REDIS_URL.startswith("rediss://") and VERIFIED,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     # An offer fails at once while Redis is away. The consumer has a retry loop of its own.

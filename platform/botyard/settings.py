@@ -144,7 +144,8 @@ CHANNEL_LAYERS = {
             "CONFIG": {"hosts": [{"address": REDIS_URL, "health_check_interval": 10}]},
         }
         if CLUSTERED
-        else {"BACKEND": "channels.layers.InMemoryChannelLayer"}
+        # By default a page that is left open for a day would stop getting news.
+        else {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"group_expiry": 10**9}}
     )
 }
 
