@@ -38,6 +38,22 @@ async def test_it_loses_nothing_to_a_cancelled_wait_and_repeats_nothing_for_a_ne
     assert acknowledged == [HELLO.id]
 
 
+async def test_it_hands_a_backlog_over_in_portions_that_no_client_cuts_short():
+    sizes = [4096] * 30 + [30_000, 10]
+    backlog = [
+        HELLO.model_copy(update={"id": f"message:{n}", "text": "語" * size})
+        for n, size in enumerate(sizes)
+    ]
+    mailbox = Mailbox(lambda ids: None)
+    mailbox.update(State(holding=["bot"], waiting=[each.id for each in backlog], new=backlog))
+    for _ in range(6):
+        await mailbox.next_push()
+    mailbox.answered(chat_id=7)
+    portions = [await mailbox.wait(0) for _ in range(11)]
+    assert [len(each) for each in portions] == [4] * 7 + [2, 1, 1, 0]
+    assert [each for portion in portions for each in portion] == backlog
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_it_merges_pins_from_the_nearest_parent(tmp_path, encoding):
     (folder := tmp_path / ".claude").mkdir()

@@ -2,12 +2,15 @@
 
 import json
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
 from django.utils import timezone
+from mcp import types
+from mcp.shared.exceptions import MCPError
 
-from access.models import ApiToken
+from access.models import ApiToken, Policy
 from bots import status
 from bots.models import Bot, Incoming, SpeechEndpoint, Terminal
 from botyard.core.models import Node
@@ -167,6 +170,42 @@ def test_it_passes_on_the_words_of_a_voice_note_or_else_the_recording(yard, door
     assert message["text"] == "(voice)" and "transcribed" not in message
     saved = terminal.call("download_attachment", file_id=message["attachment_file_id"])
     assert Path(saved["path"]).read_bytes() == audio
+
+
+def test_it_keeps_to_the_protocol_in_long_cancelled_and_wrong_calls(yard, door, open_terminal):
+    terminal = open_terminal(yard, token_for(door))
+    run, client = terminal.portal.call, terminal.client
+    terminal.call("connect", bot=door.bot.name)
+    with pytest.raises(MCPError, match="no such tool") as unknown:
+        run(client.call_tool, "send", {})
+    assert unknown.value.code == types.INVALID_PARAMS
+    assert "thread" in terminal.refusal("reply", chat_id=OWNER, text="Where?", thread=5)
+    assert "Cannot read" in terminal.refusal("reply", chat_id=OWNER, files=["a\0b"])
+
+    async def speak(*progress):
+        door.owner.say("at last")
+
+    waited = run(partial(client.call_tool, "wait_for_message", {}, progress_callback=speak))
+    assert [each["text"] for each in waited.structured_content["messages"]] == ["at last"]
+
+    # Cancellations that crossed the answers to every call so far.
+    for request_id in range(10):
+        params = types.CancelledNotificationParams(request_id=request_id)
+        run(client.session.send_notification, types.CancelledNotification(params=params))
+    assert terminal.read() == ["at last"]
+
+
+def test_it_lists_a_fleet_in_part_with_its_own_bots_first(yard, door, open_terminal):
+    tenant = door.bot.tenant
+    for number in range(52):
+        policy, paused = Policy.objects.create(tenant=tenant), Bot.Mode.PAUSED
+        tenant.bots.create(name=f"a{number:02}", telegram_id=number, policy=policy, mode=paused)
+    terminal = open_terminal(yard, token_for(door))
+    terminal.call("connect", bot=door.bot.name)
+    listed = terminal.call("status")
+    assert (len(listed["bots"]), listed["bots"][0]["name"]) == (50, door.bot.name)
+    assert listed["more"].startswith("3 more")
+    assert [bot["name"] for bot in terminal.call("status", name="A5")["bots"]] == ["a50", "a51"]
 
 
 def test_it_refuses_another_tenants_token_and_a_revoked_one(yard, door, open_terminal):

@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import quote, urlsplit
 
@@ -17,7 +18,7 @@ TIMEOUT_SECONDS = 300
 THROTTLED_TRIES = 5
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Platform:
     url: str
     token: str = field(repr=False)
@@ -44,18 +45,25 @@ class Platform:
     def unreachable(self, cause: object) -> str:
         return f"Cannot reach Botyard at {self.url} ({cause}); check BOTYARD_URL and that it runs."
 
-    def request(self, method: str, path: str, **options: Any) -> "httpx.Response":
+    @cached_property
+    def _http(self) -> "httpx.Client":
         import httpx  # Kept out of the start of `botyard mcp`.
 
+        # A kept connection may be closed just as a message is sent on it.
+        limits = httpx.Limits(max_keepalive_connections=0)
+        return httpx.Client(
+            headers=self.headers, timeout=TIMEOUT_SECONDS, limits=limits, trust_env=not self.local
+        )
+
+    def request(self, method: str, path: str, **options: Any) -> "httpx.Response":
+        import httpx
+
         try:
-            with httpx.Client(
-                headers=self.headers, timeout=TIMEOUT_SECONDS, trust_env=not self.local
-            ) as client:
-                for _ in range(THROTTLED_TRIES):
-                    response = client.request(method, f"{self.url}/api/{path}", **options)
-                    if response.status_code != httpx.codes.TOO_MANY_REQUESTS:
-                        break
-                    time.sleep(1)
+            for _ in range(THROTTLED_TRIES):
+                response = self._http.request(method, f"{self.url}/api/{path}", **options)
+                if response.status_code != httpx.codes.TOO_MANY_REQUESTS:
+                    break
+                time.sleep(1)
         except httpx.HTTPError as error:
             raise Refused(self.unreachable(error)) from None
         if response.is_success:

@@ -8,10 +8,13 @@ was pushed stays on offer to `wait_for_message` until the client shows that it h
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import accumulate
 
 from botyard.remote.wire import Delivery, State
 
 MOST_AT_ONCE = 20
+# Clients cut a result short: Claude Code at 25,000 tokens, and Chinese costs one a character.
+MOST_CHARACTERS = 20_000
 MOST_PRESUMED = 500
 
 
@@ -45,8 +48,14 @@ class Mailbox:
                 while not (self._presumed or self._on_offer()):
                     self._arrived.clear()
                     await self._arrived.wait()
-        earlier, self._presumed = self._presumed, []
-        return earlier + self._settle(self._on_offer()[:MOST_AT_ONCE])
+        taken = _portion([*self._presumed, *self._on_offer()])
+        del self._presumed[: len(taken)]
+        return self._settle(taken)
+
+    def give_back(self, deliveries: list[Delivery]) -> None:
+        """The client cancelled a wait just as it returned these, and so ignores them."""
+        self._presumed[:0] = deliveries
+        self._arrived.set()
 
     def interrupt(self, notice: Delivery) -> None:
         """Withdraw everything, and leave one last notice."""
@@ -105,6 +114,13 @@ class Mailbox:
         finally:
             self._waiters -= 1
             self._pushable.set()
+
+
+def _portion(deliveries: list[Delivery]) -> list[Delivery]:
+    """As many as fit in one result, and at least one."""
+    first = deliveries[:MOST_AT_ONCE]
+    totals = accumulate(len(each.model_dump_json()) for each in first)
+    return first[: max(1, sum(total <= MOST_CHARACTERS for total in totals))]
 
 
 def _matches(delivery: Delivery, meta: dict[str, object]) -> bool:

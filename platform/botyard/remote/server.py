@@ -1,18 +1,22 @@
 """`botyard mcp`: a stdio MCP server, and a Claude Code channel."""
 
 import asyncio
+import itertools
 import json
 import os
 import signal
 from argparse import ArgumentParser
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from mcp import types
+from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.runner import serve_loop
 from mcp.server.stdio import stdio_server
+from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 from pydantic import BaseModel, ValidationError
 
@@ -20,10 +24,12 @@ from botyard import __version__
 from botyard.core.errors import Refused
 from botyard.remote import wire
 from botyard.remote.terminal import Terminal
-from botyard.remote.tools import TOOLS
+from botyard.remote.tools import TOOLS, Tool
 
 CHANNEL = "notifications/claude/channel"
 CAPABILITIES: dict[str, dict[str, Any]] = {"claude/channel": {}, "claude/channel/permission": {}}
+
+PROGRESS_SECONDS = 15
 
 INSTRUCTIONS = """\
 After `connect`, a Telegram bot's messages come here: as <channel> events where channels are on, \
@@ -44,8 +50,9 @@ class PermissionRequest(BaseModel):
 
 
 class Handlers:
-    def __init__(self, terminal: Terminal) -> None:
-        self._terminal = terminal
+    def __init__(self, terminal: Terminal, tasks: asyncio.TaskGroup) -> None:
+        self._terminal, self._tasks = terminal, tasks
+        self._recent: deque[tuple[str, Tool]] = deque(maxlen=20)
 
     async def list_tools(self, context: object, params: object) -> types.ListToolsResult:
         tools = []
@@ -56,18 +63,29 @@ class Handlers:
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(
-        self, context: object, params: types.CallToolRequestParams
+        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        if not (tool := TOOLS.get(params.name)):
-            return _failure(f"There is no such tool; use one of {', '.join(TOOLS)}.")
+        if not (kind := TOOLS.get(params.name)):
+            advice = f"There is no such tool; use one of {', '.join(TOOLS)}."
+            raise MCPError(types.INVALID_PARAMS, advice)
+        reporting = self._tasks.create_task(_report_progress(context))
         try:
-            result = await tool.model_validate(params.arguments or {}).run(self._terminal)
+            tool = kind.model_validate(params.arguments or {})
+            self._recent.append((str(context.request_id), tool))
+            result = await tool.run(self._terminal)
         except ValidationError as error:
             return _failure(" ".join(f"{e['loc'][0]}: {e['msg']}." for e in error.errors()))
         except Refused as refusal:
             return _failure(str(refusal))
+        finally:
+            reporting.cancel()
         text = types.TextContent(text=json.dumps(result, ensure_ascii=False))
         return types.CallToolResult(content=[text], structured_content=result)
+
+    async def retract(self, context: object, params: types.CancelledNotificationParams) -> None:
+        for request_id, tool in self._recent:
+            if request_id == str(params.request_id):
+                tool.retract(self._terminal)
 
     async def relay_prompt(self, context: object, params: PermissionRequest) -> None:
         terminal = self._terminal
@@ -85,6 +103,14 @@ class Handlers:
             )
 
 
+async def _report_progress(context: ServerRequestContext[Any]) -> None:
+    """Claude Code abandons a call that stays silent, and other clients time out without this."""
+    await asyncio.sleep(1)
+    for beat in itertools.count(1):
+        await context.session.report_progress(beat, message="Waiting")
+        await asyncio.sleep(PROGRESS_SECONDS)
+
+
 def _failure(text: str) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
@@ -96,8 +122,8 @@ def _notification(delivery: wire.Delivery) -> SessionMessage:
     return SessionMessage(types.JSONRPCNotification(jsonrpc="2.0", method=method, params=params))
 
 
-async def _speak_mcp(terminal: Terminal) -> None:
-    handlers = Handlers(terminal)
+async def _speak_mcp(terminal: Terminal, tasks: asyncio.TaskGroup) -> None:
+    handlers = Handlers(terminal, tasks)
     server: Server[Any] = Server(
         "botyard",
         version=__version__,
@@ -108,6 +134,9 @@ async def _speak_mcp(terminal: Terminal) -> None:
     server.add_notification_handler(
         f"{CHANNEL}/permission_request", PermissionRequest, handlers.relay_prompt
     )
+    server.add_notification_handler(
+        "notifications/cancelled", types.CancelledNotificationParams, handlers.retract
+    )
     options = server.create_initialization_options(experimental_capabilities=CAPABILITIES)
 
     async def push() -> None:
@@ -116,7 +145,7 @@ async def _speak_mcp(terminal: Terminal) -> None:
             await writer.send(_notification(delivery))
             terminal.mailbox.pushed(delivery)
 
-    async with stdio_server() as (reader, writer), asyncio.TaskGroup() as tasks:
+    async with stdio_server() as (reader, writer):
         pushing = tasks.create_task(push())
         # Not `server.run`, which also offers the protocol without a handshake: Claude Code
         # does not register a channel that speaks that one.
@@ -130,7 +159,7 @@ async def _serve() -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with asyncio.TaskGroup() as tasks:
         terminal = Terminal(Path.cwd(), tasks)
-        tasks.create_task(_speak_mcp(terminal)).add_done_callback(lambda _: stopping.set())
+        tasks.create_task(_speak_mcp(terminal, tasks)).add_done_callback(lambda _: stopping.set())
         await stopping.wait()
         await terminal.leave()
         # The thread that reads standard input cannot be cancelled, and would keep us alive.

@@ -1,18 +1,22 @@
 """The MCP tools. A tool's fields are its arguments, and its docstring is what the model reads."""
 
 import asyncio
+import os
 import re
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
 from botyard.core.errors import Refused
+from botyard.core.text import storable
 from botyard.remote import pins, shapes, wire
 from botyard.remote.client import bot_path
 from botyard.remote.terminal import Terminal
+
+MOST_BOTS = 50
 
 Result = dict[str, Any]
 # A notification's details are all strings, so a model passes an id either way.
@@ -22,10 +26,13 @@ Format = Annotated[Literal["markdown", "text"], Field(description="How to read t
 
 
 class Tool(BaseModel):
-    model_config = ConfigDict(defer_build=True)
+    model_config = ConfigDict(defer_build=True, extra="forbid")
 
     async def run(self, terminal: Terminal) -> Result:
         raise NotImplementedError
+
+    def retract(self, terminal: Terminal) -> None:
+        """The client cancelled the call, perhaps too late to stop it, and ignores its result."""
 
 
 class Connect(Tool):
@@ -53,14 +60,23 @@ class Disconnect(Tool):
 class Status(Tool):
     """List the bots, who holds each, and which ones this project pins."""
 
+    name: str = Field("", description="Only the bots that have this in their names.")
+
     async def run(self, terminal: Terminal) -> Result:
-        bots = await terminal.link.call(wire.Status())
+        everyone, ours = await terminal.link.call(wire.Status()), [*terminal.holding]
         try:
-            pinned: object = asdict(pins.find(terminal.directory))
+            found = pins.find(terminal.directory)
+            pinned: object = asdict(found)
+            ours += [name.rpartition("/")[2] for name in found.bots]
         except Refused as refusal:
             pinned = str(refusal)
+        bots = [bot for bot in everyone if self.name.casefold() in bot["name"].casefold()]
+        bots.sort(key=lambda bot: bot["name"] not in ours)
         admin = f"{terminal.platform.url}/admin/"
-        return {"holding": terminal.holding, "pinned": pinned, "admin": admin, "bots": bots}
+        result: Result = {"holding": terminal.holding, "pinned": pinned, "admin": admin}
+        if len(bots) > MOST_BOTS:
+            result["more"] = f"{len(bots) - MOST_BOTS} more are not listed; find them with `name`."
+        return result | {"bots": bots[:MOST_BOTS]}
 
 
 class Reply(Tool):
@@ -142,8 +158,11 @@ class DownloadAttachment(Tool):
         data = terminal.platform.request("GET", bot_path(bot, "attachment"), params=query).content
         # The sender chose the name.
         safe = re.sub(r"[^\w.-]", "_", name)[-60:].lstrip(".") or "attachment"
-        path = Path(tempfile.mkdtemp(prefix="botyard-"), safe)
-        path.write_bytes(data)
+        try:
+            path = Path(tempfile.mkdtemp(prefix="botyard-"), safe)
+            path.write_bytes(data)
+        except OSError as error:
+            raise Refused(f"Cannot save it ({error.strerror}); check TMPDIR's disk.") from None
         return path
 
 
@@ -151,17 +170,21 @@ class WaitForMessage(Tool):
     """Return the unread messages of the bots held here, waiting for one if there are none."""
 
     timeout: float = Field(50, ge=0, le=3600, description="Seconds. Then the list is empty.")
+    _taken: list[wire.Delivery] = PrivateAttr([])
 
     async def run(self, terminal: Terminal) -> Result:
-        messages = await terminal.mailbox.wait(self.timeout if terminal.holding else 0)
-        if not (messages or terminal.holding):
+        self._taken = await terminal.mailbox.wait(self.timeout if terminal.holding else 0)
+        if not (self._taken or terminal.holding):
             raise Refused("This terminal holds no bot; call `connect` first.")
-        return {"messages": [{**each.meta, "text": each.text} for each in messages]}
+        return {"messages": [{**each.meta, "text": each.text} for each in self._taken]}
+
+    def retract(self, terminal: Terminal) -> None:
+        terminal.mailbox.give_back(self._taken)
 
 
 def _read(project: Path, name: str) -> shapes.File:
     """A message can talk a model into naming any path, such as that of a private key."""
-    path = (project / name).resolve()
+    path = Path(os.path.realpath(project / storable(name)))
     if not any(path.is_relative_to(Path(r).resolve()) for r in (project, tempfile.gettempdir())):
         raise Refused(f"{name} is outside the project; copy it there first.")
     return shapes.File.read(path)
