@@ -45,7 +45,8 @@ def create(path: Path) -> list[str]:
         ) from None
     return [
         f"Saved {rows:,} rows and {packer.files:,} files in {path}.",
-        "It holds the keys to every token, so keep it as safe as they are.",
+        "It is not encrypted, and holds the keys to every token. Only its owner may read it; "
+        "encrypt it before it leaves this machine.",
         *_omissions(packer.missed),
     ]
 

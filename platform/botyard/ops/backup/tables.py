@@ -6,10 +6,10 @@ rules or signals apply.
 
 import base64
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 from uuid import UUID
 
@@ -21,6 +21,9 @@ from botyard.core.fields import EncryptedTextField
 
 ROWS_A_BATCH = 2000
 FILES_A_BATCH = 20
+UTC_SUFFIX = "+00:00"
+
+Reader = Callable[[Any], Any]
 
 
 @contextmanager
@@ -38,13 +41,16 @@ def snapshot() -> Iterator[None]:
 def dump(model: type[Model], out: IO[bytes]) -> int:
     """Returns the number of rows."""
     fields = _fields(model)
-    encode = json.JSONEncoder(default=_portable, separators=(",", ":")).encode
+    encode = json.JSONEncoder(
+        default=_portable, separators=(",", ":"), check_circular=False
+    ).encode
     out.write(f"{encode({'columns': list(fields), 'last_id': _last_id(model)})}\n".encode())
     count = 0
     with connection.chunked_cursor() as cursor:
-        cursor.execute(f"SELECT {_quoted(*fields)} FROM {_quoted(model._meta.db_table)}")
+        columns = ", ".join(_selected(*each) for each in fields.items())
+        cursor.execute(f"SELECT {columns} FROM {_quoted(model._meta.db_table)}")
         while rows := cursor.fetchmany(_batch_size(model)):
-            out.writelines(f"{encode(row)}\n".encode() for row in rows)
+            out.write(("\n".join(map(encode, rows)) + "\n").encode())
             count += len(rows)
     return count
 
@@ -53,31 +59,38 @@ def load(model: type[Model], lines: Iterator[bytes], rekey: MultiFernet | None) 
     """Fill an empty table. With `rekey`, secrets move to its first key."""
     header, fields = json.loads(next(lines)), _fields(model)
     readers = [_reader(fields[column], rekey) for column in header["columns"]]
-    rows = _rows(lines, [(at, read) for at, read in enumerate(readers) if read])
+    batches = _batches(lines, _batch_size(model), readers)
     target = f"{_quoted(model._meta.db_table)} ({_quoted(*header['columns'])})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "sqlite":
             marks = ", ".join(["%s"] * len(readers))
-            # In batches, since Django would keep every row of an iterator in memory.
-            while batch := list(islice(rows, _batch_size(model))):
+            for batch in batches:
                 cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", batch)
         else:
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
+                for row in chain.from_iterable(batches):
                     copy.write_row(row)
     if model._meta.auto_field:
         _continue_ids(model, header["last_id"])
 
 
-def _rows(
-    lines: Iterable[bytes], readers: list[tuple[int, Callable[[Any], Any]]]
-) -> Iterator[list[Any]]:
-    for line in lines:
-        row = json.loads(line)
-        for at, read in readers:
-            if row[at] is not None:
-                row[at] = read(row[at])
-        yield row
+def _batches(
+    lines: Iterator[bytes], size: int, readers: list[Reader | None]
+) -> Iterator[list[list[Any]]]:
+    converted = [(at, read) for at, read in enumerate(readers) if read]
+    while batch := json.loads(b"[%b]" % b",".join(islice(lines, size))):
+        for at, read in converted:
+            for row in batch:
+                if row[at] is not None:
+                    row[at] = read(row[at])
+        yield batch
+
+
+def _selected(column: str, field: "Field[Any, Any]") -> str:
+    """SQLite keeps a time as text in UTC, and parsing it costs more than the rest of its row."""
+    if isinstance(field, DateTimeField) and connection.vendor == "sqlite":
+        return f"replace({_quoted(column)}, ' ', 'T') || '{UTC_SUFFIX}'"
+    return _quoted(column)
 
 
 def _portable(value: object) -> object:
@@ -85,7 +98,7 @@ def _portable(value: object) -> object:
         case bytes() | memoryview():
             return base64.b64encode(value).decode()
         case datetime():
-            return (value if value.tzinfo else value.replace(tzinfo=UTC)).isoformat()
+            return value.astimezone(UTC).isoformat()
         case timedelta():
             return value // timedelta(microseconds=1)
         case UUID():
@@ -93,13 +106,12 @@ def _portable(value: object) -> object:
     return str(value)
 
 
-def _reader(field: "Field[Any, Any]", rekey: MultiFernet | None) -> Callable[[Any], Any] | None:
+def _reader(field: "Field[Any, Any]", rekey: MultiFernet | None) -> Reader | None:
     match field:
         case BinaryField():
             return base64.b64decode
-        case DateTimeField():
-            adapt = connection.ops.adapt_datetimefield_value
-            return lambda text: adapt(datetime.fromisoformat(text))
+        case DateTimeField() if connection.vendor == "sqlite":
+            return lambda text: text.replace("T", " ").removesuffix(UTC_SUFFIX)
         case DurationField():
             return lambda count: field.get_db_prep_value(timedelta(microseconds=count), connection)
         case EncryptedTextField() if rekey:
