@@ -15,7 +15,7 @@ from botyard.remote import shapes
 from botyard.remote.scripts import Script
 
 # No hint reaches a command, so it looks again after this long.
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.05
 
 
 class Local:

@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from botyard import __version__
 from botyard.core.errors import Refused
@@ -37,6 +39,17 @@ def main() -> None:
         sys.exit(1)
 
 
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Imports make many objects and no garbage, so the collector skips them, now and at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _remote(command: str, arguments: list[str]) -> None:
     """These reach the platform over the network, and so need neither Django nor a home."""
     if command in SCRIPTS:
@@ -44,31 +57,29 @@ def _remote(command: str, arguments: list[str]) -> None:
 
         scripts.main(command, arguments)
         return
-    # Importing MCP's models makes many objects and no garbage.
-    gc.disable()
-    from botyard.remote import server
-
-    gc.freeze()
-    gc.enable()
+    with _loading():
+        from botyard.remote import server
     server.main(arguments)
 
 
 def _manage(*, prepare_database: bool) -> None:
     # Assigned, not defaulted: the shell may hold the settings of another Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "botyard.settings"
-    import django
     from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line
-
-    from botyard import schema
 
     try:
-        django.setup()
+        with _loading():
+            import django
+            from django.core.management import execute_from_command_line
+
+            from botyard import schema
+
+            django.setup()
         if prepare_database:
             schema.prepare()
             _check_keys(sys.argv[1])
         execute_from_command_line(sys.argv)
-    except (ImproperlyConfigured, Refused) as error:
+    except ImproperlyConfigured as error:
         sys.exit(str(error))
 
 

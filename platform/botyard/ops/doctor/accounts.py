@@ -14,7 +14,7 @@ from botyard.core.errors import Refused
 from botyard.core.text import count
 from botyard.ops.doctor.findings import Findings, fail, ok, warn
 
-AT_ONCE, PER_SECOND, SECONDS = 8, 25, 45
+AT_ONCE, PER_SECOND, SECONDS = 8, 100, 45
 # Enough to show a pattern, such as a network that is down. Then the rest are left alone.
 MOST_FAILURES = 20
 
