@@ -99,12 +99,14 @@ class BackgroundChanged:
 
 class Fault(StrEnum):
     BAD_KEY = "bad_key"
+    FORBIDDEN = "forbidden"
     NO_CREDIT = "no_credit"
     RATE_LIMITED = "rate_limited"
     OVERLOADED = "overloaded"
     UNREACHABLE = "unreachable"
     BAD_MODEL = "bad_model"
     CONTEXT_FULL = "context_full"
+    DECLINED = "declined"
     NO_TRANSCRIPT = "no_transcript"
     NOT_INSTALLED = "not_installed"
     CRASHED = "crashed"

@@ -15,11 +15,12 @@ BY_WORDS = {
     ),
     Fault.CONTEXT_FULL: r"prompt is too long|context (window|limit)|context_length_exceeded",
     Fault.BAD_MODEL: r"model_not_found|invalid model|model \S+ does not exist",
+    Fault.DECLINED: r"reason: content_filter|violating our usage polic",
 }
 BY_STATUS = {
     401: Fault.BAD_KEY,
     402: Fault.NO_CREDIT,
-    403: Fault.BAD_KEY,
+    403: Fault.FORBIDDEN,
     404: Fault.BAD_MODEL,
     413: Fault.CONTEXT_FULL,
     429: Fault.RATE_LIMITED,

@@ -29,8 +29,16 @@ CONTEXT_LOST = (
 
 _ADVICE = {
     Fault.BAD_KEY: "The model API refused the API key. Replace it in the admin's Credentials.",
-    Fault.NO_CREDIT: "The model account is out of credit. Top it up, then try again.",
-    Fault.RATE_LIMITED: "The model API's rate limit was reached. Try again in a minute.",
+    Fault.FORBIDDEN: (
+        "The model API does not allow this ({detail}). Check the key's permissions with its "
+        "provider, or change /model."
+    ),
+    Fault.NO_CREDIT: (
+        "The model account is out of credit or at its spending limit ({detail}). "
+        "Raise that with its provider, then try again."
+    ),
+    Fault.RATE_LIMITED: "The model API's rate limit was reached ({detail}). Try again later.",
+    Fault.DECLINED: "The model declined to answer. Reword it after /new, or change /model.",
     Fault.OVERLOADED: "The model is overloaded. Try again in a minute, or change /model.",
     Fault.UNREACHABLE: "The model API could not be reached. Check the network, then try again.",
     Fault.BAD_MODEL: "The model API does not offer this model. Pick another with /model.",

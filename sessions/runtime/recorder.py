@@ -68,6 +68,7 @@ class Recorder:
             case events.Compacted():
                 self.note("Compacted the conversation")
             case events.Retrying():
+                self._written = []
                 self._put("retry", kind=Step.Kind.NOTE, text=f"Retrying: {event.reason}")
             case events.TurnEnded() if not self.ended.done():
                 self.ended.set_result(event)

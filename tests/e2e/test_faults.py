@@ -45,6 +45,23 @@ def test_it_explains_a_missing_key_and_an_overloaded_model(yard, door):
     door.owner.wait_for("no API key for Claude Agent")
 
 
+def test_it_passes_on_the_apis_reason_where_only_that_says_what_to_do(door):
+    for step, advice in [
+        ({"status": 403, "message": "Region not supported"}, "does not allow this (Region not"),
+        ({"text": "", "stop": "refusal"}, "declined to answer"),
+        ({"status": 402, "message": "Back on 1 May"}, "spending limit (Back on 1 May)"),
+    ]:
+        door.ask(script(step), advice)
+
+
+def test_it_keeps_only_the_last_attempt_of_a_reply_that_keeps_breaking(yard):
+    pytest.importorskip("openai_codex", reason="The codex extra is not installed.")
+    door = yard.add_bot(agent="codex")
+    limited = {"code": "rate_limit_exceeded", "message": "Try again in 1ms."}
+    door.ask(script({"text": "Half way", "breaks": "error", **limited}), "rate limit")
+    assert "Half […]" in door.owner.texts
+
+
 def test_it_starts_afresh_once_when_the_transcript_is_gone(door):
     door.owner.say(script({"text": "First."}))
     door.owner.wait_for("First.")

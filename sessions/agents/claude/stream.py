@@ -184,7 +184,9 @@ class Stream:
     def _on_result(self, frame: Json) -> None:
         model = (frame.get("modelUsage") or {}).get(self._model, {})
         self._limit = model.get("contextWindow", self._limit)
-        if self._failure:
+        if frame["is_error"] and frame.get("stop_reason") == "refusal":
+            self._end("failed", Fault.DECLINED, frame.get("result") or "")
+        elif self._failure:
             self._end("failed", *self._failure)
         elif str(frame.get("terminal_reason")).startswith("aborted"):
             self._end("stopped")

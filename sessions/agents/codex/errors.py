@@ -21,6 +21,9 @@ FAULTS = {
     "httpConnectionFailed": Fault.UNREACHABLE,
     "responseStreamConnectionFailed": Fault.UNREACHABLE,
     "responseStreamDisconnected": Fault.UNREACHABLE,
+    "cyberPolicy": Fault.DECLINED,
+    "bioPolicy": Fault.DECLINED,
+    "misalignmentPolicyViolation": Fault.DECLINED,
     "modelNotFound": Fault.BAD_MODEL,
     "contextWindowExceeded": Fault.CONTEXT_FULL,
 }
