@@ -119,5 +119,6 @@ def test_it_starts_no_work_from_a_button_while_asleep(door):
     assert door.turns.count() == 1
 
 
-def test_it_says_done_for_an_answer_with_nothing_to_show(door):
-    door.ask(script({"text": "\u200b"}), "Done.")
+def test_it_tells_silent_work_from_an_empty_answer(door):
+    door.ask(script({"text": "\u200b"}), "answer was empty")
+    door.ask(script({"tool": "Glob", "input": {"pattern": "*"}}, {"text": "\u200b"}), "Done.")

@@ -19,6 +19,7 @@ from sessions.models import Step, Turn
 
 # After this long, whoever asked needs their phone to ring.
 LOOKED_AWAY = timedelta(minutes=1)
+EMPTY = "The agent's answer was empty. Ask again, or send /new to start over."
 CONTINUE = (
     "Your last turn was cut off before it finished. Check what was already done, "
     "repeat none of it, and carry on."
@@ -78,8 +79,7 @@ def _round_off(chat: Chat, turn: Turn) -> None:
     said = turn.steps.filter(kind=Step.Kind.TEXT).last()
     if not (said and _visible(said.text)):
         if not turn.autonomous:
-            compacted = turn.mode == Turn.Mode.COMPACT
-            outbox.say(*to, "Compacted the conversation." if compacted else "Done.")
+            outbox.say(*to, _for_silence(turn))
         return
     replies.speak_instead(chat, turn, said.text, also_written=True)
     if options := choices.offered(turn, said.text):
@@ -87,6 +87,12 @@ def _round_off(chat: Chat, turn: Turn) -> None:
     elif turn.started_at and timezone.now() - turn.started_at > LOOKED_AWAY:
         outbox.say(*to, "Done.")
     offering.offer(turn, offering.named_in(said.text), key="")
+
+
+def _for_silence(turn: Turn) -> str:
+    if turn.mode == Turn.Mode.COMPACT:
+        return "Compacted the conversation."
+    return "Done." if turn.tools_ran or turn.skill else EMPTY
 
 
 def _visible(text: str) -> bool:
