@@ -1,8 +1,11 @@
 """The trail of state changes, and who makes them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.utils import timezone
 
 from access.models import AuditEntry, Person
 from botyard.core.errors import Refused
@@ -42,3 +45,13 @@ def record(
         subject=clip(str(subject), 255),
         detail=redact(storable(clip(str(detail), 2000))),
     )
+
+
+def record_once(
+    actor: Actor, tenant_ids: Collection[int], action: str, subject: object, within: timedelta
+) -> None:
+    """For what a page does again each time that it refreshes."""
+    same = AuditEntry.objects.filter(actor=actor.name, action=action, subject=str(subject))
+    recent = same.filter(tenant__in=tenant_ids, at__gt=timezone.now() - within)
+    for tenant_id in set(tenant_ids).difference(recent.values_list("tenant", flat=True)):
+        record(actor, tenant_id, action, subject)

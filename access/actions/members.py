@@ -7,8 +7,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from access import audit, roles
+from access.actions import api_tokens
 from access.audit import Actor
-from access.models import Member, MemberInvite, Tenant
+from access.models import ApiToken, Member, MemberInvite, Tenant
 from access.secrets import digest, new_secret
 from access.signals import membership_narrowed
 from botyard.core.errors import Refused
@@ -24,6 +25,7 @@ def open_invites() -> QuerySet[MemberInvite]:
 @transaction.atomic
 def invite(actor: Actor, tenant: Tenant, role: str, *, reads_transcripts: bool = False) -> str:
     """Returns the link."""
+    _check_role(tenant, role)
     secret, secret_digest = new_secret()
     made = tenant.member_invites.create(
         digest=secret_digest,
@@ -54,6 +56,7 @@ def join(user: User, secret: str) -> Member:
     found = find_invite(secret)
     if user.pk and user.memberships.filter(tenant=found.tenant).exists():
         raise Refused(f"You are already in {found.tenant}; pass the link on to whom it is for.")
+    _check_role(found.tenant, found.role)
     if not found.delete()[0]:
         raise Refused("Someone has just used that invite; ask an owner for a new link.")
     if not user.pk:
@@ -69,8 +72,11 @@ def join(user: User, secret: str) -> Member:
 @transaction.atomic
 def save_member(actor: Actor, member: Member) -> Member:
     before = _locked(member)
+    _check_role(member.tenant, member.role)
     if member.role != roles.OWNER:
         _give_up_ownership(before)
+    if member.role == roles.VIEWER:
+        _revoke_tokens(actor, member)
     member.save(update_fields=["role", "reads_transcripts"])
     audit.record(actor, member.tenant_id, "member.changed", member, _rights(member))
     demoted = member.role not in roles.roles_from(before.role)
@@ -82,9 +88,39 @@ def save_member(actor: Actor, member: Member) -> Member:
 @transaction.atomic
 def remove_member(actor: Actor, member: Member) -> None:
     _give_up_ownership(_locked(member))
+    _revoke_tokens(actor, member)
     audit.record(actor, member.tenant_id, "member.removed", member)
     member.delete()
     _narrowed(member)
+
+
+def tokens_of(member: Member) -> QuerySet[ApiToken]:
+    return member.tenant.api_tokens.filter(made_by=member.user.get_username())
+
+
+def _revoke_tokens(actor: Actor, member: Member) -> None:
+    for token in tokens_of(member):
+        api_tokens.revoke(actor, token)
+
+
+def require_no_admins(tenant: Tenant) -> None:
+    """For a workspace with no sandbox. An admin could connect a bot to it, and own that bot."""
+    admins = tenant.members.exclude(role=roles.VIEWER).exclude(user__is_superuser=True)
+    if admin := admins.first():
+        raise Refused(
+            f"{admin.user} is {admin.role} of {tenant}, and could run commands on this server "
+            "through a workspace with no sandbox. Give it a sandbox (`botyard doctor` says how), "
+            "or put it in a tenant whose members are all viewers."
+        )
+
+
+def _check_role(tenant: Tenant, role: str) -> None:
+    """The other half of `require_no_admins`."""
+    if role != roles.VIEWER and (exposed := tenant.workspaces.filter(confinement="host").first()):
+        raise Refused(
+            f"The workspace {exposed} has no sandbox, so an {role} of {tenant} could run commands "
+            "on this server. Make them a viewer, or have the operator give it a sandbox first."
+        )
 
 
 def _locked(member: Member) -> Member:

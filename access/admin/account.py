@@ -16,13 +16,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.crypto import get_random_string, salted_hmac
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_POST
 
 from access import roles
 from access.actions import signin
 from access.addresses import client_address
 from access.admin.display import qr_code
-from access.admin.forms import PlainForm, came_from, conclude, form_page, style
+from access.admin.forms import PlainForm, came_from, conclude, form_page, render, style
 from access.admin.menu import page
 from access.admin.scope import CHOSEN_TENANT, actor_of, scope_of, user_of
 from access.audit import Actor
@@ -80,8 +80,12 @@ def start_session(request: HttpRequest, user: User) -> None:
 
 
 @page(signin.LINK_ROUTE, "sign_in", role=None)
-@require_GET
 def sign_in(request: HttpRequest) -> HttpResponse:
+    """A browser posts the page by itself. A chat app's preview does not, and uses nothing up."""
+    if request.method != "POST":
+        return render(
+            request, "botyard/outside.html", title="Sign in", form=forms.Form(), auto=True
+        )
     try:
         start_session(request, signin.redeem(request.GET.get("token", "")))
     except Refused as refusal:

@@ -10,11 +10,11 @@ from django.contrib.admin.utils import flatten_fieldsets
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import transaction
-from django.db.models import ManyToManyField, Model, QuerySet, URLField
+from django.db.models import ManyToManyField, Model, QuerySet, TextField, URLField
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path
-from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextareaWidget
 
 from access import audit
 from access.admin import forms
@@ -23,7 +23,7 @@ from access.admin.forms import REFUSALS, Outcome, PlainForm, RowForm
 from access.admin.menu import Menu
 from access.admin.operations import Operation, operation, operations_of
 from access.admin.panels import panels_of, panels_on
-from access.admin.scope import actor_of, record_refusal, scope_of, tenant_id_of
+from access.admin.scope import actor_of, note_subject, record_refusal, scope_of, tenant_id_of
 from access.admin.scoped import ScopedAdmin
 from access.audit import Actor
 from botyard.core.fields import EncryptedTextField
@@ -48,6 +48,7 @@ class TenantAdmin(ScopedAdmin):
     formfield_overrides = {
         EncryptedTextField: {"widget": forms.SecretInput},
         ManyToManyField: {"widget": UnfoldAdminCheckboxSelectMultipleWidget},
+        TextField: {"widget": UnfoldAdminTextareaWidget({"rows": 4})},
         URLField: {"assume_scheme": "https"},
     }
     change_form_template = "botyard/change_form.html"
@@ -88,6 +89,7 @@ class TenantAdmin(ScopedAdmin):
             hidden = read_only
         else:
             hidden = secrets & read_only if self.has_change_permission(request, obj) else secrets
+            hidden |= {n for n in self.operator_fields if n in read_only and _unset(obj, n)}
         return [
             (title, {**options, "fields": shown})
             for title, options in fieldsets
@@ -280,11 +282,17 @@ class Removable:
         return f"Removed {name}."
 
 
+def _unset(row: Model, name: str) -> bool:
+    value = getattr(row, name)
+    return value is None or value is False or value == ""
+
+
 def _operate_on_each(
     name: str, model_admin: TenantAdmin, request: HttpRequest, rows: QuerySet[Any]
 ) -> None:
     operation, done = model_admin.operations[name], 0
     for row in rows:
+        note_subject(request, row)
         if not scope_of(request).allows(operation.role, row):
             _report(request, f"{row}: your role in its tenant does not allow that.")
         elif operation.when(row):

@@ -15,7 +15,14 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from unfold import widgets
 
 from access import roles
-from access.admin.scope import of_tenant, record_refusal, scope_of, tenant_id_of, with_tenant
+from access.admin.scope import (
+    note_subject,
+    of_tenant,
+    record_refusal,
+    scope_of,
+    tenant_id_of,
+    with_tenant,
+)
 from access.models import Tenant
 from botyard.core.errors import Refused
 from botyard.core.fields import EncryptedTextField
@@ -71,8 +78,10 @@ def add_refusal(form: forms.BaseForm, refusal: Refused | ValidationError) -> Non
 class ScopedForm(forms.BaseForm):
     """Offers only rows of tenants where the user has `role`, and accepts them from only one."""
 
-    def confine(self, request: HttpRequest, role: str, subject: Model | None) -> None:
-        scope = scope_of(request)
+    request: HttpRequest
+
+    def confine(self, role: str, subject: Model | None) -> None:
+        scope = scope_of(self.request)
         for name, field in self.fields.items():
             if not isinstance(field, forms.ModelChoiceField) or field.queryset is None:
                 continue
@@ -87,8 +96,11 @@ class ScopedForm(forms.BaseForm):
                 )
 
     def clean(self) -> dict[str, Any] | None:
-        if len({tenant_id_of(row) for row in self._chosen_rows()}) > 1:
+        chosen = list(self._chosen_rows())
+        if len(set(map(tenant_id_of, chosen))) > 1:
             raise ValidationError("These choices belong to different tenants; pick from one.")
+        if chosen:
+            note_subject(self.request, chosen[0])
         return super().clean()
 
     def _chosen_rows(self) -> Iterator[Model]:
@@ -106,10 +118,10 @@ class PlainForm(ScopedForm, forms.Form):
         self, request: HttpRequest, subject: Any = None, role: str = roles.ADMIN, **kwargs: Any
     ) -> None:
         super().__init__(request.POST if request.method == "POST" else None, **kwargs)
-        self.subject = subject
+        self.request, self.subject = request, subject
         self.prepare(request)
         style(self)
-        self.confine(request, role, subject)
+        self.confine(role, subject)
 
     def prepare(self, request: HttpRequest) -> None:
         """Adjust the fields to the request or the subject."""
@@ -118,12 +130,11 @@ class PlainForm(ScopedForm, forms.Form):
 class RowForm(ScopedForm, forms.ModelForm):  # type: ignore[type-arg]
     """A `TenantAdmin`'s form. Its encrypted fields are write-only: empty keeps what is stored."""
 
-    request: HttpRequest
     role: str
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.confine(self.request, self.role, self.instance if self.instance.pk else None)
+        self.confine(self.role, self.instance if self.instance.pk else None)
         self._stored = {}
         for name in secret_fields(type(self.instance)) & self.fields.keys():
             self.initial.pop(name, None)

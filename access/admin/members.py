@@ -62,7 +62,9 @@ class MemberAdmin(TenantAdmin):
 
     def add(self, request: HttpRequest, **cleaned: Any) -> HttpResponse:
         url = members.invite(actor_of(request), **cleaned)
-        text = f"This link makes one person {cleaned['role']} of {cleaned['tenant']}, for a week."
+        text = (
+            f"The first to open this within a week joins {cleaned['tenant']} as {cleaned['role']}."
+        )
         return link_page(request, url, title="Invite link", text=text, back=admin_url(Member))
 
     def save(self, actor: Actor, row: Member, form: RowForm) -> None:
@@ -91,6 +93,7 @@ class MemberAdmin(TenantAdmin):
         role=roles.OWNER,
         danger=True,
         text="They lose this tenant at once, and keep any others.",
+        points=lambda member: [f"{token} is revoked." for token in members.tokens_of(member)],
     )
     def remove(self, request: HttpRequest, member: Member) -> str:
         members.remove_member(actor_of(request), member)

@@ -30,6 +30,14 @@ class Scope:
     current: Tenant | None
     """The user's only tenant, or the one picked in the switcher. A view, never a permission."""
 
+    @property
+    def shown(self) -> list[Tenant]:
+        return [self.current] if self.current else list(self.tenants.values())
+
+    def prefix(self, tenant_id: int) -> str:
+        """Goes before a name where several tenants are shown, since each may have that name."""
+        return "" if self.current else f"{self.tenants[tenant_id]}/"
+
     def allows(self, role: str, row: Model | None = None) -> bool:
         """Whether the user has the role in the row's tenant or, with no row, in any."""
         if self.operator:
@@ -83,10 +91,17 @@ def actor_of(request: HttpRequest) -> Actor:
     return Actor.of_user(user_of(request))
 
 
+def note_subject(request: HttpRequest, row: Model) -> None:
+    """Say which row the request is about, so that a refusal goes to its tenant's trail."""
+    vars(request)["botyard_tenant_id"] = tenant_id_of(row)
+
+
 def record_refusal(request: HttpRequest, reason: object = "") -> None:
-    tenant = scope_of(request).current
+    """Never under the switcher's tenant, whose members would read another's names in `reason`."""
+    own = list(scope_of(request).held)
+    tenant_id = getattr(request, "botyard_tenant_id", own[0] if len(own) == 1 else None)
     what = f"{request.method} {request.get_full_path().partition('?')[0]}"
-    audit.record(actor_of(request), tenant.pk if tenant else None, "admin.refused", what, reason)
+    audit.record(actor_of(request), tenant_id, "admin.refused", what, reason)
 
 
 def tenant_path(model: type[Model]) -> str:

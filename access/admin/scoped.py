@@ -13,7 +13,7 @@ from unfold.admin import ModelAdmin
 from access import roles
 from access.admin.display import admin_url
 from access.admin.panels import Panel
-from access.admin.scope import scope_of, tenant_id_of, with_tenant
+from access.admin.scope import note_subject, scope_of, tenant_id_of, with_tenant
 from access.models import AuditEntry
 
 
@@ -72,6 +72,7 @@ class ScopedAdmin(ModelAdmin):
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         if row := super().get_object(request, object_id):
+            note_subject(request, row)
             return row
         is_id = object_id.isdecimal() and len(object_id) < 20
         rows = self.model._default_manager.filter(pk=object_id if is_id else None)

@@ -1,8 +1,7 @@
 from django.contrib import admin
-from django.db.models import Model, TextField
+from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from unfold.widgets import UnfoldAdminTextareaWidget
 
 from access.admin.base import TenantAdmin
 from access.admin.display import admin_url, label
@@ -46,8 +45,8 @@ class WorkspaceAdmin(TenantAdmin):
     ]
     operator_fields = [*workspaces.OPERATOR_FIELDS, "confinement"]
     formfield_overrides = {
+        **TenantAdmin.formfield_overrides,
         EncryptedTextField: {"widget": SecretTextarea},
-        TextField: {"widget": UnfoldAdminTextareaWidget({"rows": 3})},
     }
 
     @admin.display(description="confinement", ordering="confinement")

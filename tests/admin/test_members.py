@@ -3,9 +3,13 @@ from django.contrib.auth.models import AnonymousUser, User
 from django.test import Client
 
 from access import roles
+from access.actions import api_tokens, members
 from access.admin.display import admin_url
-from access.models import AuditEntry, Credential, Member, Tenant
+from access.audit import Actor
+from access.models import ApiToken, AuditEntry, Credential, Member, Tenant
 from access.signals import membership_narrowed
+from botyard.core.errors import Refused
+from sessions.models import Workspace
 from tests.admin.cast import PASSWORD
 from tests.admin.pages import errors, submit
 
@@ -87,6 +91,44 @@ def test_it_shuts_a_removed_member_out_at_once(cast, as_user, narrowed):
     assert narrowed == [(cast.admin.pk, cast.acme[Tenant].pk)]
     assert b"member of no tenant" in client.get("/admin/", follow=True).content
     assert AuditEntry.objects.get(action="member.removed").actor == "owner"
+
+
+def test_it_revokes_the_tokens_of_whoever_may_no_longer_make_one(cast, as_user):
+    acme, client = cast.acme[Tenant], as_user(cast.owner)
+    member = Member.objects.get(user=cast.admin)
+    for leave in (
+        lambda: submit(client, member, role="viewer"),
+        lambda: client.post(admin_url(member, "remove")),
+    ):
+        _, secret = api_tokens.create(Actor.of_user(cast.admin), acme)
+        leave()
+        assert not api_tokens.recognise(secret)
+    assert acme.api_tokens.get() == cast.acme[ApiToken]
+
+
+def test_it_keeps_admins_and_workspaces_without_a_sandbox_apart(cast, as_user, client):
+    acme, operator = cast.acme[Tenant], as_user(cast.operator)
+    link = invite(operator, acme).context["url"]
+    with pytest.raises(Refused, match="could run commands on this server"):
+        members.require_no_admins(acme)
+
+    acme.members.update(role="viewer")
+    members.require_no_admins(acme)
+    Workspace.objects.filter(tenant=acme).update(confinement="host")
+    assert "has no sandbox" in errors(invite(operator, acme, "owner"))
+    assert "has no sandbox" in errors(sign_up(client, link, "newcomer"))
+    assert "has no sandbox" in errors(submit(operator, cast.acme[Member], role="admin"))
+    assert "url" in invite(operator, acme, "viewer").context
+
+
+def test_it_records_a_refusal_under_the_tenant_that_it_concerns(cast, as_user):
+    client, acme = as_user(cast.operator), cast.acme[Tenant]
+    client.post("/admin/switch-tenant/", {"tenant": cast.rival[Tenant].pk})
+    submit(client, Member.objects.get(user=cast.owner), role="viewer")
+    Workspace.objects.update(confinement="host")
+    invite(client, acme)
+    refusals = AuditEntry.objects.filter(action="admin.refused")
+    assert [entry.tenant_id for entry in refusals] == [acme.pk, acme.pk]
 
 
 def test_it_only_ever_adds_to_the_audit_trail(cast):

@@ -47,20 +47,22 @@ def test_it_signs_the_operator_in_once_by_link(db, client, settings):
     assert link.startswith(settings.SITE_URL) and not signin.operator_has_signed_in()
     assert not User.objects.get().has_usable_password()
 
-    assert client.head(link).status_code == 405
-    assert client.get(link, follow=True).status_code == 200
+    previewer = Client()
+    previewer.get(link, follow=True)
+    assert not get_user(previewer).is_authenticated
+    assert client.post(link, follow=True).status_code == 200
     assert get_user(client).is_superuser and signin.operator_has_signed_in()
     assert AuditEntry.objects.filter(action="user.signed_in", actor="operator").exists()
 
     second = Client()
-    assert b"was used or has expired" in second.get(link, follow=True).content
+    assert b"was used or has expired" in second.post(link, follow=True).content
     assert not get_user(second).is_authenticated
 
 
 def test_it_refuses_an_expired_link_and_an_unknown_user(db, client):
     link = printed_link()
     SignInLink.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
-    client.get(link)
+    client.post(link)
     assert not get_user(client).is_authenticated
     with pytest.raises(CommandError, match="no active user named 'nobody'"):
         printed_link("nobody")
@@ -69,7 +71,7 @@ def test_it_refuses_an_expired_link_and_an_unknown_user(db, client):
 def test_it_asks_for_the_old_password_unless_a_link_was_just_used(cast, client, as_user):
     assert "required" in errors(as_user(cast.admin).post("/admin/password_change/", NEW_PASSWORD))
 
-    client.get(printed_link("admin"))
+    client.post(printed_link("admin"))
     assert client.post("/admin/password_change/", NEW_PASSWORD).status_code == 302
     assert log_in("admin", NEW_PASSWORD["new_password1"]).status_code == 302
     assert "required" in errors(client.post("/admin/password_change/", NEW_PASSWORD))

@@ -2,7 +2,7 @@ import pkgutil
 from collections.abc import Callable, Iterator
 from functools import wraps
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 from django.conf import settings
 from django.core.exceptions import PermissionDenied
@@ -64,6 +64,10 @@ class Site(UnfoldAdminSite):
 
     def search(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         """Unfold's site-wide search caches its results, which would outlive a membership."""
+        raise Http404
+
+    def autocomplete_view(self, request: HttpRequest) -> NoReturn:
+        """No form uses it, and it would search sessions' titles unaudited."""
         raise Http404
 
     def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
