@@ -1,4 +1,4 @@
-"""The command-line options that describe a new workspace."""
+"""The options that several commands share."""
 
 from argparse import ArgumentParser
 from typing import Any
@@ -6,11 +6,20 @@ from typing import Any
 from django.conf import settings
 
 from access.actions.tenants import DEFAULT_TENANT
-from access.models import Credential
+from access.models import Allowed, Credential
 from botyard.core.commands import ask_secret
 from sessions.directories import existing_directory
 from sessions.models import Workspace
 from sessions.models.workspaces import PROVIDERS, AgentName
+
+
+def add_role_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--role",
+        choices=Allowed.Role.values,
+        default="",
+        help="By default a bot's first person is an owner, and later ones are guests.",
+    )
 
 
 def add_workspace_options(parser: ArgumentParser) -> None:

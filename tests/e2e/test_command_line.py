@@ -2,9 +2,11 @@ import json
 import stat
 
 import pytest
-from django.db import connection
+from django.contrib.auth.models import User
+from django.db import connection, transaction
 
 from bots.models import Bot
+from tests.harness import wait_until
 
 
 def test_it_adds_lists_and_removes_a_bot_with_its_secrets_encrypted(yard, doubles, tmp_path):
@@ -29,6 +31,27 @@ def test_it_adds_lists_and_removes_a_bot_with_its_secrets_encrypted(yard, double
     assert json.loads(yard.run("status", "--json").stdout)["bots"][0]["state"] == "running"
     yard.run("bot", "remove", "acme/shop")
     assert str(tmp_path) in yard.run("workspace", "list").stdout
+
+
+def test_it_invites_an_owner_first_and_guests_afterwards(yard):
+    door = yard.add_bot(allow=[])
+    for person in (door.owner, door.guest):
+        link = yard.run("bot", "invite", door.bot.name).stdout.strip()
+        person.say(f"/start {link.partition('?start=')[2]}")
+        person.wait_for()
+    roles = door.bot.policy.allowlist.order_by("pk").values_list("role", flat=True)
+    assert list(roles) == ["owner", "guest"]
+
+
+def test_it_prints_no_owners_link_for_a_tenant_that_has_members(yard):
+    with transaction.atomic():
+        theirs = yard.add_bot(allow=[])
+        user = User.objects.create(username=f"owner-of-{theirs.bot.name}")
+        theirs.bot.tenant.members.create(user=user, role="owner")
+    theirs.telegram.wait_polling()
+    ours = yard.add_bot(allow=[])
+    wait_until(lambda: f"{ours.telegram.username}?start=" in yard.node.output, "an invite link")
+    assert not theirs.bot.policy.invites.exists()
 
 
 @pytest.mark.parametrize(

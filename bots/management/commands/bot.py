@@ -5,7 +5,6 @@ from django.conf import settings
 
 from access.audit import COMMAND_LINE
 from access.lookup import by_name
-from access.models import Allowed
 from bots import status
 from bots.actions import bots, invites, modes, receiving, setup, tokens
 from bots.management import options as shared
@@ -43,7 +42,7 @@ class Command(commands.Command):
         verbs.add_parser("token", help="Replace its token.").add_argument("name")
         invite = verbs.add_parser("invite", help="Print a link that pairs whoever opens it.")
         invite.add_argument("name")
-        invite.add_argument("--role", choices=Allowed.Role.values, default=Allowed.Role.GUEST)
+        shared.add_role_option(invite)
         receive = verbs.add_parser("receive", help="Choose how it gets its updates.")
         receive.add_argument("name")
         receive.add_argument("way", choices=["polling", "webhook"])

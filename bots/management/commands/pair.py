@@ -3,7 +3,7 @@ from typing import Any
 
 from access.actions import pairing
 from access.audit import COMMAND_LINE
-from access.models import Allowed
+from bots.management.options import add_role_option
 from botyard.core import commands
 from botyard.core.text import printable
 
@@ -13,12 +13,7 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("code")
-        parser.add_argument(
-            "--role",
-            choices=Allowed.Role.values,
-            default="",
-            help="By default a bot's first person is an owner, and later ones are guests.",
-        )
+        add_role_option(parser)
 
     def handle(self, *args: Any, code: str, role: str, **options: Any) -> None:
         entry = pairing.approve(COMMAND_LINE, pairing.by_code(pairing.waiting(), code), role)

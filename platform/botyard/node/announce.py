@@ -37,6 +37,8 @@ def bot(adopted: Bot) -> None:
         return
     if not adopted.username or allowlist.owners(adopted.policy_id).exists():
         return
+    if adopted.tenant.members.exists():
+        return  # They make their own links, and whoever reads this output may not be one of them.
     _invited.add(adopted.pk)
     link, code = invite_link(audit.BOTYARD, adopted), io.StringIO()
     if len(_invited) <= MAX_QR_CODES:
