@@ -15,6 +15,7 @@ from django.core.mail.backends import smtp
 from bots.email.letters import Letter
 from bots.models import Mailer
 from botyard.core.errors import Refused
+from botyard.core.redaction import MASK
 from botyard.core.text import one_line
 from sessions.confinement.addresses import is_public, own_addresses
 
@@ -67,7 +68,7 @@ def _through_smtp(mailer: Mailer, message: EmailMessage) -> None:
 
 def _failure(mailer: Mailer, error: Exception) -> Refused:
     # A server is apt to repeat what it was sent.
-    cause = str(error).replace(mailer.secret, "[hidden]") if mailer.secret else str(error)
+    cause = str(error).replace(mailer.secret, MASK) if mailer.secret else str(error)
     return Refused(
         f"The email could not be sent ({one_line(cause, 300)}). "
         "Check the tenant's email account in the admin."

@@ -4,7 +4,7 @@ import os
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from botyard.core.errors import Refused
@@ -79,30 +79,6 @@ class Platform:
             return self.request(method, path, **options).json()
         except ValueError:
             raise Refused(self.unreachable("the answer was not JSON")) from None
-
-    # The script commands' backend
-
-    def notify(self, bot: str, text: str, file: shapes.File | None) -> shapes.Notified:
-        path, body = bot_path(bot, "notify"), {"text": text}
-        if file:
-            result = self.json("POST", f"{path}/file", data=body, files={"file": file})
-        else:
-            result = self.json("POST", path, json=body)
-        return cast(shapes.Notified, result)
-
-    def ask(self, bot: str, text: str, new: bool) -> shapes.Asked:
-        result = self.json("POST", bot_path(bot, "ask"), json={"text": text, "new": new})
-        return cast(shapes.Asked, result)
-
-    def progress(self, turn: int, wait: float) -> shapes.Asked:
-        return cast(shapes.Asked, self.json("GET", f"turns/{turn}", params={"wait": wait}))
-
-    def notes(self, bot: str, after: int, wait: float) -> list[shapes.Note]:
-        query = {"bot": bot, "after": after, "wait": wait}
-        return cast(list[shapes.Note], self.json("GET", "inbox", params=query))
-
-    def clear_notes(self, ids: list[int]) -> None:
-        self.request("POST", "inbox/clear", json={"ids": ids})
 
 
 def bot_path(bot: str, action: str) -> str:

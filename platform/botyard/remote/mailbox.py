@@ -82,7 +82,7 @@ class Mailbox:
 
     def cited(self, **meta: object) -> None:
         """The client named a message. If only a notification told it of that, it reads them."""
-        if any(_matches(each, meta) for each in (*self._only_pushed(), *self._presumed)):
+        if any(each.matches(meta) for each in (*self._only_pushed(), *self._presumed)):
             self.confirm_pushes()
 
     def answered(self, **meta: object) -> None:
@@ -91,7 +91,7 @@ class Mailbox:
         It may instead be about to wait for the first time, so those messages are kept for that.
         """
         if not self._has_waited:
-            seen = self._settle([each for each in self._only_pushed() if _matches(each, meta)])
+            seen = self._settle([each for each in self._only_pushed() if each.matches(meta)])
             self._presumed = [*self._presumed, *seen][-MOST_PRESUMED:]
 
     def _on_offer(self) -> list[Delivery]:
@@ -121,7 +121,3 @@ def _portion(deliveries: list[Delivery]) -> list[Delivery]:
     first = deliveries[:MOST_AT_ONCE]
     totals = accumulate(len(each.model_dump_json()) for each in first)
     return first[: max(1, sum(total <= MOST_CHARACTERS for total in totals))]
-
-
-def _matches(delivery: Delivery, meta: dict[str, object]) -> bool:
-    return all(delivery.meta.get(name) == str(value) for name, value in meta.items())

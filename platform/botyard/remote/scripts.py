@@ -13,6 +13,7 @@ from typing import Any, Protocol
 from botyard.core.errors import Refused
 from botyard.core.text import count, printable, storable
 from botyard.remote import shapes
+from botyard.remote.backend import Remote
 from botyard.remote.client import Platform
 
 Options = Mapping[str, Any]
@@ -135,4 +136,4 @@ def main(name: str, arguments: Sequence[str]) -> None:
     parser = ArgumentParser(prog=f"botyard {name}")
     SCRIPTS[name].describe(parser)
     options = vars(parser.parse_args(arguments))
-    SCRIPTS[name].run(Platform.from_environment(), options)
+    SCRIPTS[name].run(Remote(Platform.from_environment()), options)

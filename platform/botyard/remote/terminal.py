@@ -29,7 +29,7 @@ class Terminal:
         self._tasks = tasks
         self._link: Link | None = None
         self._refused = False
-        self._recent: deque[dict[str, str]] = deque(maxlen=1000)
+        self._recent: deque[wire.Delivery] = deque(maxlen=1000)
 
     @cached_property
     def platform(self) -> Platform:
@@ -58,7 +58,7 @@ class Terminal:
 
     def heard(self, **meta: object) -> list[dict[str, str]]:
         """The details of recent messages that match, oldest first."""
-        return [m for m in self._recent if all(m.get(k) == str(v) for k, v in meta.items())]
+        return [each.meta for each in self._recent if each.matches(meta)]
 
     def choose_bot(self, named: str, **meta: object) -> str:
         """A person's chat has one id with every bot, so it never guesses between two."""
@@ -79,7 +79,7 @@ class Terminal:
 
     def _update(self, state: wire.State) -> None:
         self.holding = state.holding
-        self._recent.extend(each.meta for each in state.new if each.kind == "message")
+        self._recent.extend(each for each in state.new if each.kind == "message")
         self.mailbox.update(state)
 
     async def _stay_linked(self, link: Link) -> None:

@@ -1,5 +1,6 @@
 """The frames of a terminal's socket."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -69,6 +70,9 @@ class Delivery(BaseModel):
     kind: Kind
     text: str
     meta: dict[str, str]
+
+    def matches(self, wanted: Mapping[str, object]) -> bool:
+        return all(self.meta.get(name) == str(value) for name, value in wanted.items())
 
 
 class State(BaseModel):
