@@ -125,7 +125,12 @@ class Tour:
         message = chat | {"message_id": sent["message_ids"][0]}
         call("POST /bots/{bot}/edit", json=message | {"text": "Shorter."}, runs=1)
         call("POST /bots/{bot}/react", json=message | {"emoji": "👍"})
-        call("POST /bots/{bot}/reply", "long", json=chat | {"text": self.text}, **self.once())
+        call(
+            "POST /bots/{bot}/reply",
+            "long and so paced",
+            json=chat | {"text": self.text},
+            **self.once(),
+        )
         call("POST /bots/{bot}/reply/file", data=chat, files=self.file(), **self.once())
         door = self.spare.pop()
         claims.release(COMMAND_LINE, door.bot)
@@ -153,7 +158,6 @@ class Tour:
         post("POST /hooks/{key}", f"/hooks/{hook.key}", events, sign)
         self.door.wait_idle()
 
-        door = self.spare.pop()
         Bot.objects.filter(pk=bot.pk).update(webhook=True)
         first = bot.inbox.earliest("pk").payload
         updates = (first | {"update_id": 10**9 + n} for n in range(3))
@@ -161,23 +165,23 @@ class Tour:
         post("POST /telegram/{id}", f"/telegram/{bot.telegram_id}", updates, lambda _: secret)
         Bot.objects.filter(pk=bot.pk).update(webhook=False)
         self.door.wait_idle()
-        self.email(door)
 
-    def email(self, door):
+    def email(self):
+        door = self.spare.pop()
         with mail.serving(mail.Smtp) as smtp:
             server = {"host": "127.0.0.1", "port": smtp.port, "security": "none"}
             mailer = Mailer(tenant=door.bot.tenant, sender="bot@example.com", **server)
             save_mailer(COMMAND_LINE, mailer, [])
             rig.time_answer(door.owner)
             (door.root / "a.bin").write_bytes(os.urandom(self.size["upload"] * 10**6))
-            letter = {"to": ["ann@example.com"], "subject": "Figures", "body": self.text * 2}
-            call = {"call": "send_email", "input": letter | {"attachments": ["a.bin"]}}
-            question = {"text": script(call | {"input": call["input"] | {"body": "Attached."}})}
+            letter = {"to": ["ann@example.com"], "subject": "Figures", "attachments": ["a.bin"]}
+            letter["body"] = "word " * (len(self.text) // 6)
+            question = {"text": script({"call": "send_email", "input": letter})}
             client = api(self.yard, self.token)
             client.post(f"/bots/{door.bot.name}/ask", json=question).raise_for_status()
             request = door.owner.wait_for("To: ann@example.com")
             door.owner.press("Allow", request)
-            self.time("send_email, from Allow to sent", door.wait_idle)
+            self.time("send_email, from Allow to the turn's end", door.wait_idle)
             assert smtp.received
 
     def mcp_tools(self):
@@ -276,6 +280,7 @@ def measure(size):
         tour.for_scripts()
         tour.for_terminals()
         tour.for_services()
+        tour.email()
         tour.mcp_tools()
         tour.script_commands()
         tour.operator_commands()

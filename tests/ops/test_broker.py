@@ -42,17 +42,18 @@ def tls_redis(tmp_path):
 
 def test_it_checks_the_certificate_of_redis(tls_redis, tmp_path):
     port, certificate = tls_redis
+    trusted = f"?ssl_ca_certs={certificate}"
 
-    def offer(host, **variables):
+    def offer(host, query=""):
         urls = {
-            "BOTYARD_REDIS_URL": f"rediss://{host}:{port}/0",
+            "BOTYARD_REDIS_URL": f"rediss://{host}:{port}/0{query}",
             "BOTYARD_DATABASE_URL": "postgresql://127.0.0.1/unused",
         }
-        return offer_a_task(tmp_path / "home", **urls, **variables)
+        return offer_a_task(tmp_path / "home", **urls)
 
     assert "certificate verify failed" in offer("127.0.0.1").stderr
-    assert "Hostname mismatch" in offer("localhost", SSL_CERT_FILE=certificate).stderr
-    assert offer("127.0.0.1", SSL_CERT_FILE=certificate).returncode == 0
+    assert "Hostname mismatch" in offer("localhost", trusted).stderr
+    assert offer("127.0.0.1", trusted).returncode == 0
 
 
 def test_it_ignores_the_celery_of_another_project(tmp_path):
