@@ -1,17 +1,21 @@
-"""The live pages' sockets, on a real node."""
+"""The live pages' sockets."""
 
+import asyncio
 import json
 import re
 import urllib.request
 
 import pytest
+from channels.layers import get_channel_layer
 from django.contrib.auth.models import User
+from uvicorn.protocols.utils import ClientDisconnected
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from access.actions import members
 from access.audit import COMMAND_LINE
 from access.models import Member
+from botyard.admin.sockets import PageSocket
 from sessions.actions.sessions import open_session
 from tests.doubles.script import script
 
@@ -88,3 +92,29 @@ def test_it_closes_on_signing_out(yard, cookie, dial):
     with dial() as socket:
         opener.open(f"{yard.node.url}/admin/logout/", f"csrfmiddlewaretoken={token}".encode())
         wait_closed(socket)
+
+
+class OpenToAll(PageSocket):
+    def _permitted(self):
+        return ["news"]
+
+
+@pytest.mark.parametrize("kind", ["changed", "leave"])
+async def test_it_outlasts_news_for_a_page_that_has_just_gone(kind, django_db_blocker):
+    """The server already refuses to send, and has not yet reported the disconnect."""
+    incoming, refused = asyncio.Queue(), []
+
+    async def send(message):
+        if message["type"] == "websocket.accept":
+            await get_channel_layer().group_send("news", {"type": kind})
+            return
+        refused.append(message["type"])
+        incoming.put_nowait({"type": "websocket.disconnect", "code": 1001})
+        raise ClientDisconnected
+
+    incoming.put_nowait({"type": "websocket.connect"})
+    scope = {"type": "websocket", "headers": [(b"origin", b"http://here"), (b"host", b"here")]}
+    with django_db_blocker.unblock():
+        await asyncio.wait_for(OpenToAll.as_asgi()(scope, incoming.get, send), WAIT)
+    assert refused == ["websocket.send" if kind == "changed" else "websocket.close"]
+    assert "news" not in get_channel_layer().groups

@@ -50,14 +50,14 @@ class NodeProcess:
         started = self.descendants()
         self.process.kill()
         self.process.wait()
-        wait_until(lambda: not any(map(_alive, started)), "the node's processes to die")
+        wait_until(lambda: not any(map(alive, started)), "the node's processes to die")
 
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
         return self.process.wait(60)
 
 
-def _alive(process):
+def alive(process):
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
