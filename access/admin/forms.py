@@ -184,7 +184,8 @@ def form_page(
 ) -> HttpResponse:
     """Show a form, and call `perform` once it is valid. No transaction is open around it.
 
-    The template takes `title`, `submit`, `back`, and optionally `text`, `points` and `danger`.
+    The template takes `title`, `submit`, `back`, and optionally `text`, `points`, `danger` and
+    `busy`, which it says while it waits.
     """
     if form.is_valid():
         try:

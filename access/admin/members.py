@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from access import audit, roles
 from access.actions import members, signin
-from access.admin.account import PASSWORD_HELP, start_session
+from access.admin.account import PASSWORD_HELP
 from access.admin.base import TenantAdmin
 from access.admin.display import admin_url, ago, expires_in, link_page
 from access.admin.forms import PlainForm, RowForm, conclude, form_page, style
@@ -19,6 +19,7 @@ from access.admin.menu import Menu, page
 from access.admin.operations import operation
 from access.admin.panels import Panel
 from access.admin.scope import actor_of, user_of
+from access.admin.signin import start_session
 from access.audit import Actor
 from access.models import Authenticator, Member, MemberInvite, Tenant
 from botyard.core.errors import Refused

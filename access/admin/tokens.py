@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
@@ -50,9 +51,10 @@ class ApiTokenAdmin(TenantAdmin):
         return render(
             request,
             "botyard/link.html",
-            url=secret,
+            url=f"export BOTYARD_URL={settings.SITE_URL} BOTYARD_API_TOKEN={secret}",
             title=str(token),
-            text="Set BOTYARD_API_TOKEN to this where the terminal or the script runs.",
+            text="Run this where the terminal or the script runs. The HTTP API, which /api/docs "
+            "describes, takes the same token as a bearer token.",
             back=admin_url(ApiToken),
         )
 

@@ -1,10 +1,11 @@
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 import botyard.core.fields
 
 
-def encrypt_keys(apps, schema_editor):
+def encrypt_keys(apps: Apps, schema_editor: object) -> None:
     devices = apps.get_model("otp_totp", "TOTPDevice").objects
     for pk, key in devices.values_list("pk", "key"):
         # Raw, so that only the child's row is written.
@@ -12,7 +13,7 @@ def encrypt_keys(apps, schema_editor):
     devices.update(key="")
 
 
-def decrypt_keys(apps, schema_editor):
+def decrypt_keys(apps: Apps, schema_editor: object) -> None:
     devices = apps.get_model("otp_totp", "TOTPDevice").objects
     for pk, key in apps.get_model("access", "Authenticator").objects.values_list("pk", "secret"):
         devices.filter(pk=pk).update(key=key)

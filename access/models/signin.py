@@ -17,7 +17,7 @@ class SignInLink(models.Model):
         return f"Sign-in link for {self.user}"
 
 
-class Authenticator(TOTPDevice):  # type: ignore[misc]
+class Authenticator(TOTPDevice):
     """A user's app for two-step sign-in. The inherited `key` is plain text, and goes unused."""
 
     secret = EncryptedTextField()

@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
 
 from access.actions import allowlist
 from access.admin.base import TenantAdmin
@@ -17,7 +18,7 @@ from access.admin.scope import actor_of
 from access.audit import Actor
 from bots import status
 from bots.actions import bots, claims, invites, modes, onetap, receiving, setup, tokens
-from bots.admin import forms
+from bots.admin import forms, problems
 from bots.models import Bot
 from botyard.core import leases
 from sessions.models import Workspace
@@ -55,7 +56,8 @@ class BotAdmin(TenantAdmin):
             ["name", "handle", "state"],
             title="Connected bots",
             empty="None. Connect one from its own page.",
-        )
+        ),
+        Panel("access.Tenant", "tenant", ["name", "handle", "state", "held_by"], order=5),
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
@@ -80,15 +82,21 @@ class BotAdmin(TenantAdmin):
 
     @admin.display(description="last good poll", ordering="polled_at")
     def last_poll(self, bot: Bot) -> str:
-        return ago(bot.polled_at)
+        return ago(bot.polled_at) if bot.polled_at else "not yet"
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], **kwargs: Any
     ) -> Any:
         bot = context["original"]
-        [health] = status.bots(Bot.objects.filter(pk=bot.pk))
-        context["health"] = health
+        rows = Bot.objects.filter(pk=bot.pk)
+        [health] = status.bots(rows)
+        context["problems"] = [*problems.of_keys(rows), *problems.of_bots(rows, [health])]
         context["facts"] = {
+            "In Telegram": format_html(
+                '<a href="https://t.me/{}" class="text-link">{}</a>',
+                bot.username,
+                self.handle(bot),
+            ),
             "State": self.state(bot),
             "Connected to": self.held_by(bot),
             "Receives by": "Webhook" if bot.webhook else "Polling",
@@ -97,10 +105,6 @@ class BotAdmin(TenantAdmin):
             "Turns running": health.turns,
             "Waiting / unsent": f"{health.waiting} / {health.unsent}",
         }
-        workspace = bot.workspace
-        context["lacks_key"] = workspace and not (
-            workspace.own_login or workspace.credential_for(workspace.agent)
-        )
         return super().render_change_form(request, context, **kwargs)
 
     def add(self, request: HttpRequest, **cleaned: Any) -> HttpResponse:
@@ -112,7 +116,9 @@ class BotAdmin(TenantAdmin):
                 bot = bots.add_bot(actor, tenant, name, identity)
                 claims.connect(actor, bot, cleaned["workspace"])
         else:
-            bot = setup.set_up_bot(actor, tenant.name, name, identity, keys={})
+            is_new = not tenant.workspaces.filter(name=name).exists()
+            agent = forms.agent_for(tenant) if is_new else ""
+            bot = setup.set_up_bot(actor, tenant.name, name, identity, keys={}, agent=agent)
         added = f"Added @{bot.username}. Next, make an invite link and open it in Telegram."
         return conclude(request, added, admin_url(bot))
 

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import prefetch_related_objects
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
@@ -15,17 +15,16 @@ from access.admin.display import ago
 from access.admin.live import render_live
 from access.admin.menu import Menu, page
 from access.admin.scope import Scope, scope_of
-from access.models import Tenant
+from access.models import Group, Tenant
 from bots import status
-from bots.admin import guide, problems, requests
+from bots.admin import guide, problems, reading, requests
 from bots.models import Bot
 from botyard.core import leases
 from botyard.core.models import Node
 from sessions.admin import usage_charts
 from sessions.ledger import periods, reports
 from sessions.ledger.amounts import dollars
-from sessions.ledger.standings import Standing, standings
-from sessions.models import Approval, Budget, Turn
+from sessions.models import Approval, Turn
 
 MOST = 8
 MOST_BUDGETS = 4
@@ -40,16 +39,16 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         request.session[GUIDED] = True
         return redirect("admin:guide")
     scope = scope_of(request)
-    tenants = [scope.current] if scope.current else list(scope.tenants.values())
-    bots = Bot.objects.filter(tenant__in=tenants)
-    statuses, budgets = status.bots(bots), _fullest(tenants)
+    bots = scope.focus(Bot.objects.all())
+    statuses, budgets = status.bots(bots), usage_charts.fullest(scope.shown, MOST_BUDGETS)
     wrong = [*problems.of_keys(bots), *problems.of_budgets(budgets)]
-    wrong += problems.of_bots(bots, statuses)
+    wrong += problems.of_bots(bots, statuses, mixed=not scope.current)
     return render_live(
         request,
         "botyard/dashboard.html",
         title="Dashboard",
         unfinished=unfinished,
+        mixed=not scope.current,
         may_add=scope.allows(roles.ADMIN),
         bot_count=len(statuses),
         states=Counter(bot.state for bot in statuses).most_common(),
@@ -57,8 +56,9 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         more_problems=len(wrong[MOST:]),
         standings=budgets[:MOST_BUDGETS],
         nodes=_nodes() if scope.operator else None,
-        **_work(scope, tenants),
-        **_spending(tenants),
+        **_running(request),
+        **_waiting(request),
+        **_spending(scope.shown),
     )
 
 
@@ -66,29 +66,41 @@ def _nodes() -> list[tuple[Node, str]]:
     return [(node, ago(node.started_at)) for node in leases.live_nodes().order_by("pk")]
 
 
-def _fullest(tenants: list[Tenant]) -> list[Standing]:
-    budgets = Budget.objects.filter(tenant__in=tenants).prefetch_related("tenant")
-    ranked = sorted(standings(budgets), key=lambda each: -each.percent)
-    named = [each.budget for n, each in enumerate(ranked) if n < MOST_BUDGETS or each.spent]
-    prefetch_related_objects(named, "bot", "person")
-    return ranked
-
-
-def _work(scope: Scope, tenants: list[Tenant]) -> dict[str, Any]:
-    running = Turn.objects.filter(state=Turn.State.RUNNING, session__tenant__in=tenants)
+def _running(request: HttpRequest) -> dict[str, Any]:
+    scope = scope_of(request)
+    running = Turn.objects.filter(state=Turn.State.RUNNING, session__tenant__in=scope.shown)
     turns = running.select_related("session__bot", "session__workspace").defer("prompt")
-    approvals = Approval.objects.filter(state=Approval.State.PENDING, session__tenant__in=tenants)
-    pairings = pairing.waiting().filter(policy__tenant__in=tenants).select_related("policy")
+    turns = turns.order_by("pk")[:MOST]
+    titles = reading.titles(request, [turn.session for turn in turns])
     return {
         "turn_count": running.count(),
         "turns": [
-            (turn, scope.reads(turn.session.tenant_id), ago(turn.started_at))
-            for turn in turns.order_by("pk")[:MOST]
+            (t, scope.prefix(t.session.tenant_id), titles[t.session_id], ago(t.started_at))
+            for t in turns
         ],
-        "waiting_count": approvals.count() + pairings.count(),
-        "requests": requests.cards(scope, approvals),
-        "pairings": [(p, scope.allows(roles.ADMIN, p)) for p in pairings.order_by("pk")[:MOST]],
     }
+
+
+def _waiting(request: HttpRequest) -> dict[str, Any]:
+    scope = scope_of(request)
+    pending = Approval.objects.filter(state=Approval.State.PENDING)
+    approvals = pending.filter(session__tenant__in=scope.shown)
+    pairings = scope.focus(pairing.waiting())
+    groups = scope.focus(Group.objects.filter(enabled=False))
+    return {
+        "waiting_count": approvals.count() + pairings.count() + groups.count(),
+        "requests": requests.cards(request, approvals),
+        "pairings": _askers(scope, pairings),
+        "groups": _askers(scope, groups),
+    }
+
+
+def _askers(scope: Scope, rows: QuerySet[Any]) -> list[tuple[Any, str, bool]]:
+    """Each with the bot that it asks for, and whether this user may answer."""
+    return [
+        (row, scope.prefix(row.policy.tenant_id) + row.policy.name, scope.allows(roles.ADMIN, row))
+        for row in rows.select_related("policy").order_by("pk")[:MOST]
+    ]
 
 
 def _spending(tenants: list[Tenant]) -> dict[str, Any]:

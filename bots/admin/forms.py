@@ -7,6 +7,13 @@ from access.admin.scope import scope_of
 from access.models import Allowed, Policy, Tenant
 from bots.models import Bot, Manager
 from sessions.models import Workspace
+from sessions.models.workspaces import PROVIDERS, AgentName
+
+
+def agent_for(tenant: Tenant) -> str:
+    """The first agent that the tenant has a key for, so that a new bot can answer at once."""
+    held = set(tenant.credentials.values_list("provider", flat=True))
+    return next((agent for agent in PROVIDERS if PROVIDERS[agent] in held), AgentName.CLAUDE)
 
 
 class TokenForm(PlainForm):
@@ -36,6 +43,13 @@ class ConnectForm(PlainForm):
         empty_label=None,
         help_text="Its people are told, and messages that were waiting are delivered.",
     )
+
+    def prepare(self, request: HttpRequest) -> None:
+        """Start from where the bot last worked, and not from whichever project sorts first."""
+        bot = self.subject
+        last = bot.sessions.order_by("active_at").values_list("workspace", flat=True).last()
+        namesake = bot.tenant.workspaces.filter(name=bot.name).first()
+        self.initial = {"workspace": bot.fallback_id or last or namesake}
 
 
 class AllowForm(AccountForm):

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from access import roles
@@ -19,10 +19,13 @@ from access.audit import Actor
 from access.models import Credential
 from access.providers import check_key
 from bots.actions import bots, claims, invites, setup, tokens
-from bots.admin.forms import TokenForm
+from bots.admin.forms import TokenForm, agent_for
 from bots.models import Bot
+from botyard.core.errors import Refused
+from sessions.actions.workspaces import save_workspace
+from sessions.agents import registry
 from sessions.models import Turn, Workspace
-from sessions.models.workspaces import PROVIDERS, AgentName
+from sessions.models.workspaces import PROVIDERS
 
 STEPS = ["Bot", "API key", "Directory", "Pair", "First answer", "Password"]
 
@@ -43,8 +46,18 @@ class KeyStep(PlainForm):
     )
 
     def perform(self, actor: Actor) -> None:
+        [agent] = (a for a in PROVIDERS if PROVIDERS[a] == self.cleaned_data["provider"])
+        # Once the key is stored, there is no way back to this step.
+        if problem := registry.missing(agent):
+            raise Refused(problem)
         check_key(Credential(**self.cleaned_data))
-        tenants.ensure_credential(actor, self.subject.tenant, **self.cleaned_data)
+        with transaction.atomic():
+            tenants.ensure_credential(actor, self.subject.tenant, **self.cleaned_data)
+            if workspace := self.subject.workspace:
+                if workspace.own_login:  # Which is what ruled a sandbox out.
+                    workspace.own_login, workspace.confinement, workspace.shell = False, "", ""
+                workspace.agent = agent
+                save_workspace(actor, workspace)
 
 
 class DirectoryStep(PlainForm):
@@ -52,19 +65,16 @@ class DirectoryStep(PlainForm):
 
     @transaction.atomic
     def perform(self, actor: Actor) -> None:
-        bot, key = self.subject, self.subject.tenant.credentials.first()
-        agents = [
-            agent for agent, provider in PROVIDERS.items() if key and provider == key.provider
-        ]
+        bot, keyed = self.subject, self.subject.tenant.credentials.exists()
         workspace = bot.tenant.workspaces.filter(name=bot.name).first() or setup.set_up_workspace(
             actor,
             bot.tenant,
             bot.name,
             keys={},
             path=self.cleaned_data["path"],
-            agent=agents[0] if agents else AgentName.CLAUDE,
-            own_login=key is None,
-            confinement="" if key else Workspace.Confinement.HOST,
+            agent=agent_for(bot.tenant),
+            own_login=not keyed,
+            confinement="" if keyed else Workspace.Confinement.HOST,
         )
         claims.connect(actor, bot, workspace, announce=False)
 
@@ -85,7 +95,7 @@ def unfinished(request: HttpRequest) -> bool:
 @page("start/", "guide", role=roles.OPERATOR)
 def guide(request: HttpRequest) -> HttpResponse:
     bot = Bot.objects.order_by("pk").first()
-    step = _step(bot, own_login="own-login" in request.GET)
+    step = _step(bot, request.GET)
     context: dict[str, Any] = {"bot": bot, "step": step, "steps": STEPS, "at": STEPS.index(step)}
     if step in FORMS:
         context["form"] = form = FORMS[step](request, bot)
@@ -101,11 +111,11 @@ def guide(request: HttpRequest) -> HttpResponse:
     return render_live(request, "botyard/guide.html", title="Welcome to Botyard", **context)
 
 
-def _step(bot: Bot | None, *, own_login: bool) -> str:
+def _step(bot: Bot | None, asked: QueryDict) -> str:
     if bot is None:
         return "Bot"
-    workspace = bot.workspace
-    if not (own_login or bot.tenant.credentials.exists() or (workspace and workspace.own_login)):
+    own_login = bot.workspace.own_login if bot.workspace else "own-login" in asked
+    if "key" in asked or not (own_login or bot.tenant.credentials.exists()):
         return "API key"
     if not bot.holder:
         return "Directory"

@@ -16,8 +16,9 @@ VARIANTS = {run.IMPORTED: "success", run.READY: "info", run.FAILED: "danger"}
 TEXT = (
     "Bring in bots from Claude Code's Telegram plugin, Telegram Switch, ccc-node or either "
     "claudegram, with their allowlists, groups and settings. Each gets a new, empty workspace. "
-    "Bots that are already here are left alone. Hundreds of bots take some seconds."
+    "Bots that are already here are left alone."
 )
+BUSY = "Uploading and reading the files. Hundreds of bots take some seconds…"
 
 
 class FilesInput(forms.FileInput):
@@ -49,7 +50,7 @@ class ImportForm(PlainForm):
 @page("import/", "import", role=roles.ADMIN, menu=Menu("Fleet", "upload", order=90))
 def import_bots(request: HttpRequest) -> HttpResponse:
     form = ImportForm(request, files=request.FILES or None)
-    context = {"title": "Import bots", "submit": "Upload", "back": admin_url(Bot), "text": TEXT}
+    back = admin_url(Bot)
 
     def perform() -> HttpResponse:
         tenant, files, preview = (
@@ -64,7 +65,16 @@ def import_bots(request: HttpRequest) -> HttpResponse:
             title="Preview of the import" if preview else "Import",
             summary=f"{run.tally(outcomes)} {then if preview else run.STOP_THE_OLD}",
             outcomes=[(each, VARIANTS.get(each.status, "")) for each in outcomes],
-            back=context["back"],
+            back=back,
         )
 
-    return form_page(request, form, perform, "botyard/form.html", **context)
+    return form_page(
+        request,
+        form,
+        perform,
+        title="Import bots",
+        submit="Upload",
+        back=back,
+        text=TEXT,
+        busy=BUSY,
+    )

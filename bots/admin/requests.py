@@ -3,14 +3,21 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from access import roles
-from access.admin.scope import Scope
+from access.admin.scope import Scope, actor_of, scope_of
 from bots.admin.transcript import coloured, formatted
 from botyard.core.redaction import redact
+from sessions.actions import console
 from sessions.models import Approval, Session
 
 MOST = 10
+WORDING = {
+    Approval.Kind.TOOL: ("Allow", "Deny", "Why, if you deny it"),
+    Approval.Kind.QUESTION: ("Answer", "Skip", "Or type an answer"),
+    Approval.Kind.PLAN: ("Approve", "Revise", "What to revise"),
+}
 
 
 def may_direct(scope: Scope, session: Session) -> bool:
@@ -19,17 +26,22 @@ def may_direct(scope: Scope, session: Session) -> bool:
     return trusted and scope.allows(roles.ADMIN, session) and scope.reads(session.tenant_id)
 
 
-def cards(scope: Scope, approvals: QuerySet[Approval]) -> list[dict[str, Any]]:
+def cards(request: HttpRequest, approvals: QuerySet[Approval]) -> list[dict[str, Any]]:
     """Oldest first, so that a new one never moves a button that is about to be pressed."""
-    rows = approvals.select_related("session__workspace", "session__bot").order_by("pk")
+    scope = scope_of(request)
+    rows = approvals.select_related("session__workspace", "session__bot").order_by("pk")[:MOST]
+    for session in {row.session for row in rows if scope.reads(row.session.tenant_id)}:
+        console.note_reading(actor_of(request), session)
     return [
         {
             "approval": approval,
+            "tenant": scope.prefix(approval.session.tenant_id),
+            "wording": WORDING[Approval.Kind(approval.kind)],
             "readable": scope.reads(approval.session.tenant_id),
             "answerable": may_direct(scope, approval.session),
             "detail": _detail(approval),
         }
-        for approval in rows[:MOST]
+        for approval in rows
     ]
 
 

@@ -5,7 +5,8 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum, TextField, Value
+from django.db.models.functions import Concat
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
@@ -18,7 +19,8 @@ from access.admin.operations import operation
 from access.admin.panels import Panel
 from access.admin.scope import actor_of, scope_of
 from bots.actions.console import write
-from bots.admin import requests, transcript
+from bots.admin import reading, requests, transcript
+from bots.models import Chat
 from botyard.core.text import one_line
 from sessions.actions import console, turns
 from sessions.ledger import reports
@@ -47,7 +49,7 @@ class SessionAdmin(TenantAdmin):
     menu = Menu("", "chat", order=10)
     empty_text = "A session starts with a message to a bot, or Try in the browser on a workspace."
     add_role = change_role = None
-    list_display = ["about", "through", "workspace", "state", "spent", "last_active"]
+    list_display = ["about", "through", "chat", "workspace", "state", "spent", "last_active"]
     list_select_related = ["workspace", "bot"]
     list_filter = ["agent", "active_at"]
     search_fields = ["title"]
@@ -55,11 +57,17 @@ class SessionAdmin(TenantAdmin):
     ordering = ["-active_at", "-pk"]
     sortable_by = ["last_active"]
     panels = [
-        Panel("bots.Bot", "bot", ["number", "state", "last_active"], hide_empty=True, order=80),
+        Panel(
+            "bots.Bot",
+            "bot",
+            ["number", "chat", "state", "last_active"],
+            hide_empty=True,
+            order=80,
+        ),
         Panel(
             "agent_sessions.Workspace",
             "workspace",
-            ["number", "through", "state", "last_active"],
+            ["number", "through", "chat", "state", "last_active"],
             hide_empty=True,
             order=80,
         ),
@@ -67,7 +75,10 @@ class SessionAdmin(TenantAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         busy = Exists(Turn.objects.filter(session=OuterRef("pk"), state__in=Turn.OPEN))
-        rows: QuerySet[Any] = super().get_queryset(request).annotate(busy=busy)
+        address = Concat("chat_id", Value(":"), "thread_id", output_field=TextField())
+        chats = Chat.objects.filter(bot=OuterRef("bot")).alias(place=address)
+        title = chats.filter(place=OuterRef("address")).values("title")[:1]
+        rows: QuerySet[Any] = super().get_queryset(request).annotate(busy=busy, chat_title=title)
         return rows
 
     def get_search_results(
@@ -84,13 +95,14 @@ class SessionAdmin(TenantAdmin):
         listing = super().get_changelist_instance(request)
         calls = Usage.objects.filter(session__in=[row.pk for row in listing.result_list])
         costs = dict(calls.values_list("session").annotate(Sum("cost")))
+        titles = reading.titles(request, listing.result_list)
         for row in listing.result_list:
-            row.cost, row.readable = costs.get(row.pk, 0), scope_of(request).reads(row.tenant_id)
+            row.cost, row.called = costs.get(row.pk, 0), titles[row.pk]
         return listing
 
     @admin.display(description="session")
     def about(self, session: Any) -> str:
-        return one_line((session.readable and session.title) or str(session), 60)
+        return one_line(session.called, 60)
 
     @admin.display(description="session")
     def number(self, session: Session) -> str:
@@ -99,6 +111,9 @@ class SessionAdmin(TenantAdmin):
     @admin.display(description="bot")
     def through(self, session: Session) -> str:
         return link(session.bot) if session.bot else "None"
+
+    def chat(self, session: Any) -> str:
+        return session.chat_title or "None"
 
     def state(self, session: Any) -> str:
         return label("working", "success") if session.busy else label("idle")
@@ -122,7 +137,7 @@ class SessionAdmin(TenantAdmin):
             "facts": self._facts(session),
             "buttons": self.buttons(request, session, ["stop"]),
             "requests": requests.cards(
-                scope, session.approvals.filter(state=Approval.State.PENDING)
+                request, session.approvals.filter(state=Approval.State.PENDING)
             ),
         }
         if scope.reads(session.tenant_id):
@@ -136,6 +151,7 @@ class SessionAdmin(TenantAdmin):
         return {
             "State": self.state(session),
             "Bot": self.through(session),
+            "Chat": self.chat(session),
             "Workspace": link(session.workspace),
             "Agent": ", ".join(filter(None, [session.get_agent_display(), session.model])),
             "Tokens": f"{total.tokens:,}",

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib import admin
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.utils.text import capfirst
@@ -45,8 +45,8 @@ class BudgetAdmin(TenantAdmin):
     fixed_fields = ["bot", "person"]
     readonly_fields = ["used", "resets", "set_by"]
     fieldsets = [
-        ("Whose calls", {"fields": ["tenant", "bot", "person", "autonomous"]}),
         ("Limit", {"fields": ["amount", "unit", "per", "used", "resets", "set_by"]}),
+        ("Whose calls", {"fields": ["tenant", "bot", "person", "autonomous"]}),
     ]
     panels = [
         Panel(on="bots.Bot", path="bot", columns=["scope", "used", "resets"]),
@@ -104,7 +104,7 @@ class BudgetAdmin(TenantAdmin):
 
 @admin.register(Price)
 class PriceAdmin(TenantAdmin):
-    tenant_path = "pk"  # A price is no tenant's.
+    tenant_path = ""
     view_role = add_role = change_role = roles.OPERATOR
     menu = Menu("Spending", "sell", order=30)
     empty_text = (
@@ -114,10 +114,6 @@ class PriceAdmin(TenantAdmin):
     )
     list_display = ["model", "input", "output", "cache_read", "cache_write"]
     search_fields = ["model"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Price]:
-        """The tenant switcher does not narrow them."""
-        return Price.objects.all() if scope_of(request).operator else Price.objects.none()
 
     def save(self, actor: Actor, row: Price, form: RowForm) -> None:
         actions.save_price(actor, row)

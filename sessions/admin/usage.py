@@ -7,7 +7,6 @@ from itertools import chain
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
-from django.db.models import prefetch_related_objects
 from django.http import Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
@@ -20,9 +19,8 @@ from botyard.core.errors import Refused
 from sessions.admin import usage_charts as charts
 from sessions.ledger import export, periods, reports
 from sessions.ledger.reports import Share, Totals
-from sessions.ledger.standings import standings
 from sessions.ledger.tallies import Facet
-from sessions.models import Budget, Usage
+from sessions.models import Usage
 
 MOST_BARS = 8
 MOST_LINES = 200
@@ -41,7 +39,7 @@ class Month:
     @classmethod
     def of(cls, request: HttpRequest) -> "Month":
         scope = scope_of(request)
-        tenants = [scope.current] if scope.current else list(scope.tenants.values())
+        tenants = scope.shown
         if asked := request.GET.get("tenant"):
             tenants = [tenant for pk, tenant in scope.tenants.items() if str(pk) == asked]
             if not tenants:
@@ -82,9 +80,7 @@ def usage(request: HttpRequest) -> HttpResponseBase:
         if side != Facet.MODEL
     }
     bars["model"] = charts.lines(reports.together(month.shares(Facet.MODEL)), "", MOST_BARS)
-    budgets = Budget.objects.filter(tenant__in=month.tenants).prefetch_related("tenant")
-    fullest = [] if month.after else sorted(standings(budgets), key=lambda each: -each.percent)
-    prefetch_related_objects([each.budget for each in fullest[:MOST_BARS]], "bot", "person")
+    fullest = [] if month.after else charts.fullest(month.tenants, MOST_BARS)
     by_tenant = {share.tenant: share.totals for share in month.shares(Facet.TENANT)}
     return render(
         request,
@@ -96,6 +92,7 @@ def usage(request: HttpRequest) -> HttpResponseBase:
         by_day=charts.by_day(days),
         bars=bars.items(),
         standings=fullest[:MOST_BARS],
+        mixed=not month.tenant,
         statements=[
             (tenant, charts.Line(tenant.name, by_tenant[tenant.name]))
             for tenant in month.tenants

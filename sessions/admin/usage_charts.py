@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from django.db.models import prefetch_related_objects
+
+from access.models import Tenant
 from botyard.core.text import count
 from sessions.ledger.amounts import dollars
 from sessions.ledger.reports import Share, Totals
+from sessions.ledger.standings import Standing, standings
+from sessions.models import Budget
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +48,15 @@ def lines(shares: Sequence[Share], nameless: str, most: int, *, mixed: bool = Fa
     ]
     if rest := shares[most:]:
         shown.append(Line(count(len(rest), "other"), Totals.of(share.totals for share in rest)))
+    return shown
+
+
+def fullest(tenants: Sequence[Tenant], most: int) -> list[Standing]:
+    """The `most` fullest budgets, and any further ones that are spent."""
+    budgets = Budget.objects.filter(tenant__in=tenants).prefetch_related("tenant")
+    ranked = sorted(standings(budgets), key=lambda each: -each.percent)
+    shown = [each for n, each in enumerate(ranked) if n < most or each.spent]
+    prefetch_related_objects([each.budget for each in shown], "bot", "person")
     return shown
 
 

@@ -2,11 +2,13 @@ import pytest
 
 from access.actions import allowlist, pairing
 from access.admin.display import admin_url
-from access.models import AuditEntry, Policy, Tenant
+from access.models import AuditEntry, Credential, Policy, Tenant
 from bots.actions import bots
+from bots.admin import problems
 from bots.models import Bot, Chat, Claim
 from botyard.core.models import Node
-from sessions.models import Workspace
+from sessions.models import Session, Workspace
+from sessions.models.workspaces import PROVIDERS
 from tests.admin.pages import errors, said, submit
 
 
@@ -45,6 +47,33 @@ def test_it_releases_and_connects_within_the_tenant(cast, as_user):
     assert "valid choice" in errors(client.post(url, {"workspace": cast.rival[Workspace].pk}))
     client.post(url, {"workspace": cast.acme[Workspace].pk})
     assert Claim.objects.get(bot=bot).workspace == cast.acme[Workspace]
+
+
+def test_it_offers_the_workspace_where_a_released_bot_last_worked(cast, as_user):
+    bot = cast.acme[Bot]
+    last = Workspace.objects.create(tenant=bot.tenant, name="zebra")
+    Session.objects.create(tenant=bot.tenant, bot=bot, workspace=last)
+    form = as_user(cast.admin).get(admin_url(bot, "connect")).context["form"]
+    assert form["workspace"].value() == last.pk
+
+
+def test_it_gives_a_new_bot_the_agent_that_its_tenant_has_a_key_for(
+    cast, as_user, telegram, agent
+):
+    Credential.objects.update(provider=PROVIDERS[agent])
+    form = {"tenant": cast.acme[Tenant].pk, "name": "new", "token": telegram.add_bot().token}
+    cast.acme[Tenant].members.all().delete()  # So that it works with no sandbox too.
+    as_user(cast.operator).post(admin_url(Bot, "add"), form)
+    assert Bot.objects.get(name="new").workspace.agent == agent
+
+
+def test_the_dashboard_says_whose_bot_a_group_or_a_crowd_waits_for(cast, as_user):
+    bot = cast.acme[Bot]
+    for account in range(1, problems.CROWD + 1):
+        pairing.request(bot.policy, account, "Spam", "")
+    page = as_user(cast.operator).get("/admin/").text
+    assert f"acme/{bot} is in the group" in page
+    assert f"acme/{bot}</b> 20 strangers are waiting" in page
 
 
 def test_it_acts_in_bulk_only_where_the_role_allows_and_leaves_a_lock_alone(cast, as_user):

@@ -143,6 +143,18 @@ def test_it_tries_a_workspace_until_a_budget_stops_it(door, operator, page, visi
     assert not door.owner.messages
 
 
+def test_it_says_that_an_import_is_at_work_and_sends_it_once(door, operator, page, visit):
+    visit(operator, "/admin/import/")
+    # The page stays, as it would until a slow answer came.
+    page.evaluate("""() => addEventListener("submit", (event) => {
+        window.sent = (window.sent ?? 0) + !event.defaultPrevented;
+        event.preventDefault();
+    })""")
+    page.get_by_role("button", name="Upload").dblclick()
+    page.get_by_role("status").get_by_text("Uploading and reading").wait_for()
+    assert page.evaluate("window.sent") == 1
+
+
 def test_it_lets_a_viewer_look_by_keyboard_until_removed(door, page, visit):
     viewer = User.objects.create_user(f"viewer-of-{door.bot}")
     member = Member.objects.create(user=viewer, tenant=door.bot.tenant)

@@ -7,7 +7,7 @@ import pytest
 from access.admin.display import admin_url
 from access.models import Allowed, AuditEntry, Member
 from bots.admin import transcript
-from bots.models import Bot, Outgoing
+from bots.models import Bot, Chat, Outgoing
 from sessions.models import Approval, Session, Step, Turn, Workspace
 from tests.admin.cast import HOSTILE
 from tests.admin.pages import errors, said
@@ -46,6 +46,32 @@ def test_it_audits_a_reading_once_however_it_is_fetched(session, reader):
         assert SAID in reader.get(admin_url(session), headers=headers).content
         assert AuditEntry.objects.filter(action="transcript.read", actor="admin").count() == 1
     assert SAID in reader.get(admin_url(Session), {"q": "confid"}).content
+
+
+@pytest.mark.parametrize(
+    ("url", "actions"),
+    [
+        ("/admin/", ["titles.read", "transcript.read"]),
+        ("/admin/agent_sessions/session/", ["titles.read"]),
+    ],
+)
+def test_it_audits_titles_and_requests_once_for_each_tenant(cast, as_user, url, actions):
+    for user in (cast.operator, cast.operator, cast.owner):
+        as_user(user).get(url, headers={"X-Refresh": "1"})
+    reads = AuditEntry.objects.filter(action__endswith=".read").order_by("tenant", "action")
+    assert [(entry.tenant.name, entry.actor, entry.action) for entry in reads] == [
+        (tenant, "operator", action) for tenant in ("acme", "rival") for action in actions
+    ]
+
+
+def test_it_names_a_sessions_chat_and_marks_what_was_reverted(cast, session, reader):
+    Session.objects.filter(pk=session.pk).update(address=cast.acme[Chat].address)
+    Chat.objects.update(title="Front desk")
+    assert "Reverted" not in reader.get(admin_url(session)).text
+    session.turns.update(reverted=True)
+    assert "Reverted" in reader.get(admin_url(session)).text
+    for url in (admin_url(session), admin_url(Session)):
+        assert "Front desk" in reader.get(url).text
 
 
 def test_the_first_answer_wins(cast, reader):

@@ -56,7 +56,7 @@ UNFOLD = {
     "SITE_SYMBOL": "smart_toy",
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/botyard/icon.svg"}],
     "STYLES": [f"/static/botyard/{name}.css" for name in ("admin", "usage", "live")],
-    "SCRIPTS": ["/static/botyard/keyboard.js"],
+    "SCRIPTS": [f"/static/botyard/{name}.js" for name in ("keyboard", "busy")],
     "ACCOUNT": {
         "navigation": [
             {"title": "Password", "link": "/admin/password_change/"},
