@@ -3,6 +3,7 @@ from importlib import import_module
 from django.apps import AppConfig
 
 REGISTERING = (
+    "chat.budgets",
     "chat.instructions",
     "chat.live.follow",
     "email.actions",

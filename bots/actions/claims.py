@@ -49,7 +49,8 @@ def hand_back(actor: Actor, bot: Bot, terminal: Terminal) -> bool:
     if bot.fallback:
         connect(actor, bot, bot.fallback)
     else:
-        tell_people(bot, f"The {terminal} let go of this bot. Messages wait for the next claim.")
+        later = "Messages are kept until a terminal takes it, or it is connected in the admin."
+        tell_people(bot, f"The {terminal} let go of this bot. {later}")
     return True
 
 
@@ -81,8 +82,10 @@ def release(actor: Actor, bot: Bot) -> bool:
 
 
 def tell_people(bot: Bot, text: str) -> None:
+    """It rings only the phones of owners."""
+    owners = set(allowlist.owners(bot.policy_id))
     for person in allowlist.people(bot.policy_id):
-        outbox.say(bot.pk, Address(person.telegram_id), text)
+        outbox.say(bot.pk, Address(person.telegram_id), text, silent=person not in owners)
 
 
 def _check_tenant(bot: Bot, workspace: Workspace) -> None:

@@ -3,17 +3,17 @@
 import re
 from datetime import timedelta
 
-from access import audit, mentions
+from access import mentions
 from access.actions import allowlist
 from access.models import Group, Policy
 from bots import outbox
+from bots.chat import joining
 from bots.chat.intake import GATHER, NEAR_SPLIT
 from bots.models import Bot
 from bots.telegram import updates
 from bots.telegram.address import Address
-from bots.telegram.updates import Message, Press, Sender
+from bots.telegram.updates import Message, Press
 
-MAX_REQUESTS = 20
 _COMMAND = re.compile(r"/[\w:-]+(?:@(\w+))?(?!\S)")
 
 ANONYMOUS = (
@@ -34,7 +34,7 @@ def listening(bot: Bot, update: Message | Press) -> Group | None:
     if group is None:
         # The bot may have joined before it was added here, which Telegram does not repeat.
         if update.sender and allowlist.admitted(bot.policy, update.sender.id):
-            request(bot, update.chat_id, update.chat_title, update.sender)
+            joining.request(bot, update.chat_id, update.chat_title, update.sender)
         return None
     return group if _addressed(bot, group, update) or _continues(bot, update) else None
 
@@ -62,20 +62,6 @@ def _continues(bot: Bot, message: Message) -> bool:
                 return last.album == message.album
             return len(last.text) >= NEAR_SPLIT and message.date - last.date <= GATHER
     return False
-
-
-def request(bot: Bot, chat_id: int, title: str, sender: Sender) -> None:
-    """List a group in the admin, where it stays silent until someone enables it."""
-    groups, known = bot.policy.groups, allowlist.admitted(bot.policy, sender.id)
-    # Anyone can add a bot to a group, so strangers get only so many rows.
-    if not known and groups.filter(enabled=False).count() >= MAX_REQUESTS:
-        return
-    group, new = groups.get_or_create(chat_id=chat_id, defaults={"title": title[:255]})
-    if new and known:
-        audit.record(audit.Actor.of_person(known.person), bot.tenant_id, "group.requested", group)
-        for owner in allowlist.owners(bot.policy_id):
-            text = f"{sender.name} brought this bot into {group}. Enable it in the admin's Groups."
-            outbox.say(bot.pk, Address(owner.telegram_id), text)
 
 
 def turn_away(bot: Bot, message: Message) -> None:

@@ -11,7 +11,7 @@ from access.models import Allowed, Policy
 from access.signals import access_narrowed, person_allowed
 from bots import hints, outbox
 from bots.actions import modes, onetap
-from bots.chat import groups
+from bots.chat import joining
 from bots.models import Bot, Chat, Incoming, Outgoing, VoiceJob
 from bots.telegram import updates
 from bots.telegram.address import Address
@@ -28,7 +28,7 @@ def note(bot: Bot, update: updates.Update) -> None:
         case updates.Membership(present=True):
             reopen(bot.pk, update.chat_id)
             if not update.private:
-                groups.request(bot, update.chat_id, update.chat_title, update.sender)
+                joining.request(bot, update.chat_id, update.chat_title, update.sender)
         case updates.ManagedBot():
             onetap.note(bot, update)
         case updates.DraftStopped():

@@ -71,7 +71,6 @@ def _settle(visit: Visit, asking: Pairing, role: str) -> None:
     else:
         pairing.deny(visit.actor, asking)
     key, outcome = f"{_KEY}{asking.pk}", "let in" if role else "turned away"
+    news = f" was {outcome} by {visit.person.name}."
     for address in outbox.addresses_of(visit.bot.pk, key):
-        outbox.say(
-            visit.bot.pk, address, *_who(asking), f" was {outcome} by {visit.person}.", key=key
-        )
+        outbox.say(visit.bot.pk, address, *_who(asking), news, key=key)

@@ -70,19 +70,21 @@ def _at_work(session_id: int) -> bool:
     return bool(session and session.background) or running.exists()
 
 
-async def go_to(runner: "SessionRunner", point: Point) -> list[str]:
-    """Returns the paths that could not be put back. Where it came from is kept as the undo."""
+async def go_to(runner: "SessionRunner", point: Point) -> tuple[list[str], list[str]]:
+    """Returns the paths that were put back, and those that could not be. It leaves an undo."""
     if runner.recorder and not runner.recorder.ended.done():
         raise Refused("The agent is working. Send /stop first, or wait until it is done.")
     async with runner.between_turns():
         await runner.history.settled()
-        snapshots, present, stuck = snapshots_of(runner.session.workspace), "", []
+        snapshots, present = snapshots_of(runner.session.workspace), ""
+        changes, stuck = [], []
         try:
             if point.files:
                 await db_patiently(check_quiet, runner.session)
             await runner.end_agent()
             if point.files:
                 present = await snapshots.take()
+                changes = await snapshots.changed(present, point.files)
                 # Stored first, so that a crash half way through can be undone too.
                 await db_patiently(_move, runner.session.pk, Point(point.files), present)
                 stuck = await snapshots.restore(point.files)
@@ -91,7 +93,7 @@ async def go_to(runner: "SessionRunner", point: Point) -> list[str]:
         await db_patiently(_move, runner.session.pk, point, present)
         if point.conversation is None:
             await db_patiently(sessions.remark, runner.session, FILES_RESTORED)
-    return stuck
+    return [path for _, path in changes if path not in stuck], stuck
 
 
 @transaction.atomic

@@ -2,18 +2,20 @@ import os
 import shutil
 import subprocess
 from datetime import timedelta
+from decimal import Decimal
 
 import psutil
 import pytest
 from django.utils import timezone
 
-from access.actions import allowlist
+from access.actions import allowlist, pairing
 from access.audit import COMMAND_LINE
 from bots.actions import modes
 from bots.chat.commands.table import COMMANDS
 from bots.models import Bot
 from sessions.actions.workspaces import save_workspace
 from sessions.agents import registry
+from sessions.ledger.actions import set_budget
 from tests.doubles.script import script
 from tests.harness import OWNER, wait_until
 
@@ -32,6 +34,21 @@ def test_it_lists_every_command_by_role_and_refuses_guests_the_owners(door):
     for typed in ("/cmd ls", "bot lock", "/command /model opus"):
         door.ask(typed, "Only an owner", door.guest)
     door.ask("/echo <b>*as typed*</b>", "<b>*as typed*</b>")
+
+
+def test_it_makes_a_guest_an_owner_by_an_invite(door):
+    secret = pairing.invite(COMMAND_LINE, door.bot.policy, "owner")
+    door.ask("/start wrong", "put it to work", door.guest)
+    door.ask(f"/start {secret}", "as an owner", door.guest)
+    door.ask("/logs", "Recent events", door.guest)
+
+
+def test_it_tells_owners_once_that_a_budget_refused_a_guest(door):
+    set_budget(COMMAND_LINE, door.bot.tenant, Decimal(0), bot=door.bot, unit="usd", per="day")
+    for _ in range(2):
+        door.ask("work", "stops every call", door.guest)
+    door.ask("/echo last", "last")
+    assert sum("another chat was refused" in text for text in door.owner.texts) == 1
 
 
 def test_it_changes_model_and_effort_and_keeps_them_in_a_new_session(yard, agent):

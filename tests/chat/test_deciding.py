@@ -24,7 +24,7 @@ def test_it_allows_one_command_for_one_person_until_the_workspace_changes(yard, 
     door.ask(script(count, {"text": "Refused."}), "for an owner", door.guest)
     door.guest.say("yes")
     door.guest.wait_for("Queued")
-    door.ask("No.", "Denied by Owner")
+    door.ask("No.", "Denied by Owner.")
     door.guest.wait_for("Refused.")
     assert (door.root / "log").read_text() == "1\n1\n1\n"
 
@@ -78,6 +78,8 @@ def test_it_has_a_plan_revised_then_approved(door):
     door.owner.wait_for(lambda message: message.buttons == ["Approve", "Revise"])
     door.owner.press("Approve")
     door.owner.wait_for("Carried out.")
+    door.owner.wait_for("Approved by Owner.")
+    assert door.owner.wait_for("Done · ").text.startswith("✓ Write the plan\n")
 
 
 def test_it_takes_a_spoken_answer_to_a_question_but_not_to_a_tool(door, doubles, monkeypatch):

@@ -12,11 +12,29 @@ def join(door, **options):
     """The owner adds the bot to a group, and someone enables it."""
     chat = door.telegram.group(**options).member(door.owner)
     chat.add_bot()
-    door.owner.wait_for("Enable it in the admin")
+    door.owner.wait_for("brought this bot into")
     group = door.bot.policy.groups.get(chat_id=chat.id)
     assert not group.enabled
     group.enabled, group.mention_patterns = True, r"^hey (bot|yard)\b"
-    return chat, allowlist.save_group(COMMAND_LINE, group)
+    allowlist.save_group(COMMAND_LINE, group)
+    chat.wait_for("is enabled here")
+    return chat, group
+
+
+def test_it_lets_an_owner_enable_a_group_once(door):
+    chat = door.telegram.group().member(door.guest)
+    chat.add_bot()
+    offer = door.owner.wait_for("Guest brought this bot into")
+    data, group = offer.keyboard[0][0]["callback_data"], door.bot.policy.groups.get()
+    door.guest.press(data=data, message=door.ask("/echo hi", "hi", door.guest)).wait_answer()
+    assert not door.bot.policy.groups.get().enabled
+    door.owner.press("Enable", offer)
+    door.owner.wait_for("is enabled in")
+    door.ask("/echo listening", "listening", chat)
+
+    allowlist.save_group(COMMAND_LINE, group)
+    door.owner.press(data=data, message=offer).wait_answer()
+    assert not door.bot.policy.groups.get().enabled
 
 
 def test_it_answers_only_its_people_when_they_mean_it(door):
@@ -69,7 +87,7 @@ def test_it_gives_a_topic_its_own_session_and_workspace(door):
     (other.root / "large.png").write_bytes(bytes(10 * 2**20 + 1))
     call = {"call": "send_file", "input": {"path": "large.png", "caption": "Look"}}
     assert door.ask("hey bot " + script(call), "Look", topic).file.kind == "document"
-    assert {message.thread_id for message in chat.messages} == {42}
+    assert {message.thread_id for message in chat.messages[1:]} == {42}
     assert (other.root / "here").exists()
     door.ask("hey bot " + script({"text": "In general."}), "In general.", chat)
     assert door.turns.last().session.workspace == door.workspace

@@ -19,7 +19,7 @@ def worked(yard, agent, needs_git):
 def revert(door, message, choice):
     picker = door.ask("/revert", "before which message?")
     door.owner.press(message, picker)
-    door.owner.wait_for("Snapshots leave out")
+    door.owner.wait_for("Restore what?")
     door.owner.press(choice, picker)
 
 
@@ -34,6 +34,7 @@ def test_it_restores_code_and_conversation_and_undoes_that(worked):
     assert "-one\n+two" in worked.ask("/diff", "+two").text
     revert(worked, "second yam", "Code and conversation")
     done = worked.owner.wait_for("Restored the code and the conversation")
+    assert "2 files changed: a.txt, b.txt" in done.text
     assert state(worked) == ("one\n", False, ["first fig"])
     assert (worked.root / ".git/HEAD").exists()
     worked.owner.press("Undo", done)

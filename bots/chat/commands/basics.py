@@ -1,3 +1,4 @@
+from access.actions import pairing
 from bots.actions import modes
 from bots.chat import conversation
 from bots.chat.live import autopilot
@@ -10,6 +11,11 @@ from sessions.models import Approval, Session, Turn
 
 
 def start(visit: Visit, argument: str) -> None:
+    """With an invite's secret, it may make a guest an owner."""
+    who = (visit.person.telegram_id, visit.person.name, visit.person.username)
+    invited = argument and visit.chat.address.private
+    if invited and pairing.redeem(visit.bot.policy, argument.strip(), *who):
+        return
     visit.say(f"{_connection(visit)}\nSend a message to put it to work, or /help.")
 
 

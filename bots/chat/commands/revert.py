@@ -3,16 +3,15 @@
 from typing import Any
 
 from access import audit
-from bots import outbox
 from bots.chat import buttons, conversation, errands, summaries
 from bots.chat.errands import Runner
 from bots.chat.visit import Visit
 from bots.outbox import button
-from bots.telegram.rendering import Part, bold, pre
+from bots.telegram.rendering import Part, bold, italic, pre
 from botyard.core.db import db_patiently
 from botyard.core.errors import Refused
 from botyard.core.redaction import redact
-from botyard.core.text import one_line
+from botyard.core.text import count, one_line
 from sessions import extensions, transcripts
 from sessions.actions import sessions
 from sessions.actions.errands import send_errand
@@ -64,7 +63,7 @@ def show_choices(visit: Visit, picker: int, turn_id: int) -> str:
     request = one_line(transcripts.request_of(buttons.turn_of(visit, turn_id)), 300)
     rows = [[button(label, "rdo", picker, turn_id, name)] for name, (label, *_) in CHOICES.items()]
     rows.append([button("Cancel", "rdo", picker, 0, "cancel")])
-    parts: list[Part] = ["Restore what, to before ", bold(request), f"?\n\n{LEFT_OUT}"]
+    parts: list[Part] = ["Going back to before:\n", bold(request), "\n\nRestore what?"]
     visit.say(*parts, key=_key(picker), buttons=rows)
     return ""
 
@@ -78,7 +77,8 @@ def carry_out(visit: Visit, picker: int, turn_id: int, choice: str) -> str:
     if turn.reverted:
         raise Refused("That message was already reverted.")
     audit.record(visit.actor, visit.bot.tenant_id, "session.reverted", turn.session, label)
-    visit.say(f"→ {label}", key=_key(picker))
+    request = one_line(transcripts.request_of(turn), 300)
+    visit.say("Going back to before:\n", bold(request), f"\n\n→ {label}", key=_key(picker))
     if choice == "sum":
         summaries.condense_from(turn, visit.person)
     else:
@@ -123,15 +123,22 @@ async def undo(runner: Runner, point: dict[str, Any]) -> None:
 
 
 async def _go(runner: Runner, point: reverting.Point, summary: str = "") -> None:
-    stuck = await reverting.go_to(runner, point)
+    changed, stuck = await reverting.go_to(runner, point)
     if summary:
         await db_patiently(sessions.remark, runner.session, f"What followed, in short:\n{summary}")
     parts = {"the code": point.files, "the conversation": point.conversation is not None}
     done = [name for name, restored in parts.items() if restored]
     text = "Summarised from there." if summary else f"Restored {' and '.join(done)}."
+    if point.files:
+        text += f"\n{count(len(changed), 'file')} changed{_listed(changed)}"
     if stuck:
-        text += f" These could not be put back: {one_line(', '.join(stuck), 500)}"
-    await errands.say(runner, text, buttons=[[outbox.button("Undo", "undo", runner.session.pk)]])
+        text += f"\nThese could not be put back{_listed(stuck)}"
+    note = italic(f"\n\n{LEFT_OUT}") if point.files else ""
+    await errands.say(runner, text, note, buttons=[[button("Undo", "undo", runner.session.pk)]])
+
+
+def _listed(paths: list[str]) -> str:
+    return f": {one_line(', '.join(paths), 300)}" if paths else "."
 
 
 def diff(visit: Visit, argument: str) -> None:

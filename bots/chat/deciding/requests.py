@@ -1,5 +1,6 @@
 """Shows what an agent is waiting for, to whoever may answer."""
 
+import re
 from typing import Any
 
 from django.dispatch import receiver
@@ -22,6 +23,8 @@ from sessions.signals import approval_changed
 SHOWN = 1700
 MAX_OPTIONS = 12
 NO_OWNER = "This bot has no owner to approve that."
+# The audit trail needs this part of an actor's name, and a chat does not.
+_TELEGRAM_ID = re.compile(r"( \(\d+\))? on Telegram\Z")
 
 OUTCOMES: dict[str, str] = {
     Approval.State.ALLOWED: "Allowed by {who}.",
@@ -40,14 +43,9 @@ def show(approval: Approval, **kwargs: Any) -> None:
     if not (bot := approval.session.bot):
         return
     if approval.state != Approval.State.PENDING:
-        outcome = OUTCOMES[approval.state].format(who=approval.decided_by)
-        if approval.kind == Approval.Kind.QUESTION and approval.state == Approval.State.ALLOWED:
-            outcome = f"→ {one_line(approval.reply, 100)}"
-        elif approval.kind == Approval.Kind.PLAN and approval.reply:
-            outcome = f"To change: {one_line(approval.reply, 100)}"
         for address in outbox.addresses_of(bot.pk, key_of(approval)):
             parts = _text(approval, address)
-            outbox.say(bot.pk, address, *parts, "\n", outcome, key=key_of(approval))
+            outbox.say(bot.pk, address, *parts, "\n", _outcome(approval), key=key_of(approval))
         return
     here, places = Address.parse(approval.session.address), _places(bot, approval)
     if approval.kind == Approval.Kind.PLAN:
@@ -76,6 +74,18 @@ def whole_detail(approval: Approval) -> str:
     if text.replace("\n", "").replace("\t", "").isprintable():
         return text
     return "".join(c if c.isprintable() or c in "\n\t" else f"<U+{ord(c):04X}>" for c in text)
+
+
+def _outcome(approval: Approval) -> str:
+    who, reply = _TELEGRAM_ID.sub("", approval.decided_by), one_line(approval.reply, 100)
+    match approval.kind, approval.state:
+        case Approval.Kind.QUESTION, Approval.State.ALLOWED:
+            return f"→ {reply}"
+        case Approval.Kind.PLAN, Approval.State.ALLOWED:
+            return f"Approved by {who}."
+        case Approval.Kind.PLAN, Approval.State.DENIED if reply:
+            return f"To change, says {who}: {reply}"
+    return OUTCOMES[approval.state].format(who=who)
 
 
 def _places(bot: Bot, approval: Approval) -> list[Address]:

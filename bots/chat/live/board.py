@@ -1,5 +1,7 @@
 """The activity board: one message for each turn that uses tools, edited as it goes."""
 
+from pathlib import PurePath
+
 from bots import outbox
 from bots.chat import buttons
 from bots.chat.visit import Visit
@@ -8,9 +10,11 @@ from bots.telegram.rendering import Part, bold, code, compose, italic
 from botyard.core.redaction import redact
 from botyard.core.text import clip, count, duration, one_line
 from sessions.actions import turns
+from sessions.agents.events import ToolKind
 from sessions.ledger import reports
 from sessions.ledger.amounts import dollars
 from sessions.models import Step, Turn
+from sessions.runtime.blueprint import place_of
 
 QUIET, NORMAL, FULL = LEVELS = ("quiet", "normal", "full")
 # For each level: how many of the latest steps, and the characters of a summary and of a result.
@@ -79,17 +83,27 @@ def _line(step: Step, turn: Turn, summary_size: int, result_size: int) -> list[P
     mark = MARKS[Step.State.FAILED if cut_off else step.state]
     name = short(step.tool.rpartition("__")[2], 40)
     line: list[Part] = [f"{'   ↳ ' if step.parent else ''}{mark} ", bold(name), " "]
-    line.append(code(short(step.text, summary_size)))
-    return [*line, f" → {short(step.output, result_size)}"] if step.output.strip() else line
+    on_a_file = step.tool_kind in (ToolKind.READ, ToolKind.EDIT)
+    line.append(
+        "the plan" if on_a_file and _is_plan(step, turn) else code(short(step.text, summary_size))
+    )
+    if not step.output.strip() or (on_a_file and step.state == Step.State.DONE):
+        return line
+    return [*line, f" → {short(step.output, result_size)}"]
+
+
+def _is_plan(step: Step, turn: Turn) -> bool:
+    path = PurePath(step.text)
+    return path.is_absolute() and path.parent == place_of(turn.session).state / "plans"
 
 
 def _footer(turn: Turn) -> str:
     facts = [turn.get_state_display()]
     if turn.started_at and turn.ended_at:
-        facts.append(duration((turn.ended_at - turn.started_at).total_seconds()))
+        facts.append(duration(max(1, (turn.ended_at - turn.started_at).total_seconds())))
     facts.append(dollars(reports.cost_of_turn(turn.pk)))
-    if turn.session.context_limit:
-        facts.append(f"context {turn.session.context_tokens / turn.session.context_limit:.0%}")
+    if limit := turn.session.context_limit:
+        facts.append(f"context {max(0.01, turn.session.context_tokens / limit):.0%}")
     return " · ".join(facts)
 
 

@@ -1,0 +1,29 @@
+"""Tells a bot's owners that a budget has stopped its work in some other chat."""
+
+from typing import Any
+
+from django.dispatch import receiver
+
+from access.actions import allowlist
+from bots import outbox
+from bots.telegram.address import Address
+from sessions.ledger.standings import covering, standings
+from sessions.models import Turn
+from sessions.signals import turn_ended
+
+
+@receiver(turn_ended)
+def tell_owners(turn: Turn, **kwargs: Any) -> None:
+    if turn.state != Turn.State.FAILED or not (bot := turn.session.bot):
+        return
+    alike = Turn.objects.filter(session__bot=bot, state=Turn.State.FAILED, notice=turn.notice)
+    aware = map(Address.parse, alike.values_list("session__address", flat=True).distinct())
+    owners = allowlist.owners(bot.policy_id).exclude(telegram_id__in=[to.chat_id for to in aware])
+    budgets = covering(bot.tenant_id, bot.pk, turn.person_id, autonomous=turn.autonomous)
+    for spent in (each for each in standings(budgets) if each.spent):
+        # Once a period, and again if it was raised and is spent again.
+        key = f"spent:{spent.budget.pk}:{spent.since}:{spent.budget.amount}"
+        if not outbox.addresses_of(bot.pk, key):
+            for owner in owners:
+                text = f"A turn in another chat was refused. {spent.refusal()}"
+                outbox.say(bot.pk, Address(owner.telegram_id), text, key=key)
