@@ -3,11 +3,9 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.utils import timezone
 
 from access import audit
 from access.audit import Actor
-from access.models import AuditEntry
 from botyard.core.errors import Refused
 from botyard.core.text import clip, storable
 from sessions.actions import approvals, sessions, turns
@@ -19,11 +17,7 @@ ONE_READING = timedelta(minutes=10)
 
 def note_reading(actor: Actor, session: Session) -> None:
     """A live page fetches itself again and again, which counts as one reading."""
-    same = AuditEntry.objects.filter(
-        tenant=session.tenant_id, actor=actor.name, action="transcript.read", subject=str(session)
-    )
-    if not same.filter(at__gt=timezone.now() - ONE_READING).exists():
-        audit.record(actor, session.tenant_id, "transcript.read", session)
+    audit.record_once(actor, [session.tenant_id], "transcript.read", session, ONE_READING)
 
 
 @transaction.atomic

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import transaction
 
 from access import audit
+from access.actions import members
 from access.audit import Actor
 from botyard.core import membership
 from botyard.core.errors import Refused
@@ -23,6 +24,8 @@ def save_workspace(actor: Actor, workspace: Workspace) -> Workspace:
     before = Workspace.objects.filter(pk=workspace.pk).first()
     _settle_confinement(actor, workspace, before)
     _check_rights(actor, workspace, before or Workspace())
+    if not workspace.sandboxed:
+        members.require_no_admins(workspace.tenant)
     if not before:
         if workspace.tenant.workspaces.filter(name=workspace.name).exists():
             raise Refused(f"There is already a workspace named {workspace.name!r}; pick another.")
