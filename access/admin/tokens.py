@@ -51,10 +51,10 @@ class ApiTokenAdmin(TenantAdmin):
         return render(
             request,
             "botyard/link.html",
-            url=f"export BOTYARD_URL={settings.SITE_URL} BOTYARD_API_TOKEN={secret}",
+            url=secret,
             title=str(token),
-            text="Run this where the terminal or the script runs. The HTTP API, which /api/docs "
-            "describes, takes the same token as a bearer token.",
+            text=f"Where the terminal or the script runs, set BOTYARD_URL to {settings.SITE_URL} "
+            "and BOTYARD_API_TOKEN to this token.",
             back=admin_url(ApiToken),
         )
 

@@ -1,6 +1,7 @@
 from django import forms
 from django.http import HttpRequest
 
+from access.actions import allowlist
 from access.admin.forms import PlainForm, SecretInput
 from access.admin.people import AccountForm, role_field
 from access.admin.scope import scope_of
@@ -60,7 +61,7 @@ class InviteForm(PlainForm):
     role = Allowed._meta.get_field("role").formfield()
 
     def prepare(self, request: HttpRequest) -> None:
-        if not self.subject.policy.allowlist.exists():
+        if not allowlist.owners(self.subject.policy_id).exists():
             self.initial = {"role": Allowed.Role.OWNER}
 
 
