@@ -15,6 +15,8 @@ from channels.layers import get_channel_layer
 from django.conf import settings
 from django.db import transaction
 
+from botyard.core import letterbox
+
 NODES = "nodes"
 SEND_SECONDS = 2
 
@@ -37,8 +39,10 @@ class Doorbell:
         """From synchronous code: ring once the current transaction has committed."""
         if self._loop:
             self._on_loop_after_commit(self.ring_now, topic, *args)
-        else:
+        elif settings.CLUSTERED:
             self.broadcast(NODES, _hint(topic, args))
+        else:
+            transaction.on_commit(partial(letterbox.post, _hint(topic, args)))
 
     def ring_now(self, topic: str, *args: Any) -> None:
         """From the loop. A hint that a listener here takes never leaves the process."""
@@ -64,12 +68,20 @@ class Doorbell:
             await _send(*await self._outgoing.get())
 
     async def receive_forever(self) -> None:
+        """Take the hints of other processes."""
+        if not settings.CLUSTERED:
+            return await letterbox.collect(self._take)
         layer = get_channel_layer()
         channel = await layer.new_channel()
         await layer.group_add(NODES, channel)
         while True:
-            hint = await layer.receive(channel)
+            self._take(await layer.receive(channel))
+
+    def _take(self, hint: dict[str, Any]) -> None:
+        try:
             self._deliver(hint["topic"], hint["args"])
+        except Exception:
+            logger.exception("A hint could not be acted on")
 
     def _deliver(self, topic: str, args: Any) -> bool:
         return topic in self._listeners and self._listeners[topic](*args)

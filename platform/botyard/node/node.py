@@ -46,8 +46,7 @@ class Node:
         doorbell.attach(asyncio.get_running_loop())
         try:
             tasks.spawn(doorbell.send_forever())
-            if settings.CLUSTERED:
-                tasks.spawn(supervise(doorbell.receive_forever))
+            tasks.spawn(supervise(doorbell.receive_forever))
             await db_patiently(chores.enrol)
             tasks.spawn(self._serve_web())
             while self._deadline == math.inf:
