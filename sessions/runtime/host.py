@@ -71,6 +71,7 @@ class SessionHost:
             self._tell(SessionRunner.check_terms, session_id, changed_at)
         for session_id in survey.errands:
             self._tell(_look_for_errands, session_id)
+        await self._explain_waits(survey)
         for session_id, turn_id, state, stopping in survey.turns:
             if stopping:
                 self._tell(SessionRunner.stop, session_id, [turn_id])
@@ -86,10 +87,6 @@ class SessionHost:
                 self._host(session_id)
         if settings.CLUSTERED:
             await db(self._absences.report, survey.unowned)
-        queued = {pk for pk, _, state, _ in survey.turns if state == Turn.State.QUEUED}
-        queued -= {pk for pk, runner in self.runners.items() if runner.busy}
-        if overdue := self._waits.overdue([*queued, *survey.unowned]):
-            await db(waits.explain, overdue)
 
     def drain(self) -> bool:
         """Start no more turns, and say whether every session has been let go."""
@@ -132,6 +129,13 @@ class SessionHost:
             with suppress(leases.LeaseLost):
                 leases.holder.check()
                 await db(recovery.hand_over, session_id)
+
+    async def _explain_waits(self, survey: Survey) -> None:
+        """Before the sweep wakes them, since one that is looking at its queue seems busy."""
+        queued = {pk for pk, _, state, _ in survey.turns if state == Turn.State.QUEUED}
+        queued -= {pk for pk, runner in self.runners.items() if runner.busy}
+        if overdue := self._waits.overdue([*queued, *survey.unowned]):
+            await db(waits.explain, overdue)
 
     def _end_stalled(self) -> None:
         cutoff = time.monotonic() - settings.STALL_SECONDS

@@ -1,9 +1,11 @@
 import pytest
 
+from access.actions import allowlist
+from access.audit import COMMAND_LINE
 from sessions.confinement.snapshotter.store import Store
 from sessions.models import Errand
 from tests.doubles.script import script
-from tests.harness import wait_until
+from tests.harness import GUEST, wait_until
 
 
 @pytest.fixture
@@ -82,6 +84,8 @@ def test_it_holds_other_work_back_while_files_are_restored(worked):
         worked.guest.say(script({"shell": "cp a.txt seen.txt"}, {"text": "Copied."}))
         worked.guest.wait_for("being restored", timeout=15)
         assert worked.turns.last().state == "queued"
+        allowlist.allow(COMMAND_LINE, worked.bot.policy, GUEST, "owner")
+        worked.ask("/cmd true", "Send that again in a moment", worked.guest)
     worked.guest.wait_for("Copied.")
     assert (worked.root / "seen.txt").read_text() == "one\n"
 

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from access.audit import COMMAND_LINE
+from access.models import AuditEntry
 from bots.actions import bots, tokens
 from bots.models import Bot
 from botyard.bodies import MAX_JSON
@@ -83,6 +84,17 @@ def test_it_takes_its_own_webhook_down_with_a_removed_bot(door, settings, host):
     bots.remove_bot(COMMAND_LINE, door.bot)
     left = tokens.ask(door.telegram.token, "getWebhookInfo", {})["url"]
     assert left == ("" if host == "bots.example" else url)
+
+
+def test_it_removes_a_bot_whose_webhook_cannot_be_reached_and_says_so(door):
+    door.configure(mode="paused")
+    wait_until(Bot.objects.filter(pk=door.bot.pk, node=None).exists, "its node to let go")
+    door.configure(hooked=True)
+    door.telegram.fail("getWebhookInfo", 502)
+    bots.remove_bot(COMMAND_LINE, door.bot)
+    assert not Bot.objects.exists()
+    left = AuditEntry.objects.get(action="bot.webhook_left", subject=door.bot.name)
+    assert "deleteWebhook" in left.detail and door.telegram.token not in left.detail
 
 
 def test_it_refuses_a_webhook_without_an_address_and_a_malformed_proxy(yard, door):
