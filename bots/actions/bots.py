@@ -81,6 +81,9 @@ def remove_bot(actor: Actor, bot: Bot) -> None:
         transaction.on_commit(partial(receiving.take_webhook_down, actor, current))
     kill_agents(actor, bot, quiet=True)
     note_change(actor, bot, "bot.removed")
+    # Django would load every row of the inbox to look for what refers to it, which few have.
+    plain = bot.inbox.filter(downloads=None, voice_jobs=None, heard=None)
+    bot.inbox.filter(pk__in=plain)._raw_delete(plain.db)
     policy = bot.policy
     bot.delete()
     policy.delete()
