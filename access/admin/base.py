@@ -70,6 +70,14 @@ class TenantAdmin(ScopedAdmin):
     def add_label(self) -> str:
         return self.add_title or f"Add {self.opts.verbose_name}"
 
+    def load_columns(self, rows: Sequence[Any]) -> None:
+        """Fetch what a list's or a panel's columns need, for only the rows that are shown."""
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        self.load_columns(list(listing.result_list))
+        return listing
+
     def peers(self) -> list["TenantAdmin"]:
         return list(self.admin_site._registry.values())
 

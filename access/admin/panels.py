@@ -69,6 +69,7 @@ def _table(
 ) -> dict[str, Any]:
     rows = guest.get_queryset(request).filter(panel.only, **{panel.path: row})
     shown = list(rows[: MOST_ROWS + 1])
+    guest.load_columns(shown)
     headers = [label_for_field(name, guest.model, guest) for name in panel.columns]
     cells = [[*_cells(guest, panel, each), guest.row_buttons(request, each)] for each in shown]
     query = urlencode({panel.path: row.pk})

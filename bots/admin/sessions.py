@@ -1,12 +1,12 @@
 """Sessions. They are shown from this app because a session's page names its bot and chat."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef, Q, QuerySet, Sum, TextField, Value
-from django.db.models.functions import Concat
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
@@ -21,6 +21,7 @@ from access.admin.scope import actor_of, scope_of
 from bots.actions.console import write
 from bots.admin import reading, requests, transcript
 from bots.models import Chat
+from bots.telegram.address import Address
 from botyard.core.text import one_line
 from sessions.actions import console, turns
 from sessions.ledger import reports
@@ -75,10 +76,7 @@ class SessionAdmin(TenantAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         busy = Exists(Turn.objects.filter(session=OuterRef("pk"), state__in=Turn.OPEN))
-        address = Concat("chat_id", Value(":"), "thread_id", output_field=TextField())
-        chats = Chat.objects.filter(bot=OuterRef("bot")).alias(place=address)
-        title = chats.filter(place=OuterRef("address")).values("title")[:1]
-        rows: QuerySet[Any] = super().get_queryset(request).annotate(busy=busy, chat_title=title)
+        rows: QuerySet[Any] = super().get_queryset(request).annotate(busy=busy)
         return rows
 
     def get_search_results(
@@ -90,6 +88,16 @@ class SessionAdmin(TenantAdmin):
         titled = Q(title__icontains=words, tenant__in=scope_of(request).readable)
         named = Q(bot__name__icontains=words) | Q(workspace__name__icontains=words)
         return queryset.filter(titled | named), False
+
+    def load_columns(self, rows: Sequence[Any]) -> None:
+        places = {row: (row.bot_id, Address.parse(row.address)) for row in rows if row.address}
+        chats = Chat.objects.filter(
+            bot__in={bot for bot, _ in places.values()},
+            chat_id__in={address.chat_id for _, address in places.values()},
+        )
+        known = {(chat.bot_id, chat.address): chat for chat in chats}
+        for row in rows:
+            row.shown_chat = known.get(places[row]) if row in places else None
 
     def get_changelist_instance(self, request: HttpRequest) -> Any:
         listing = super().get_changelist_instance(request)
@@ -113,7 +121,7 @@ class SessionAdmin(TenantAdmin):
         return link(session.bot) if session.bot else "None"
 
     def chat(self, session: Any) -> str:
-        return session.chat_title or "None"
+        return str(session.shown_chat or "None")
 
     def state(self, session: Any) -> str:
         return label("working", "success") if session.busy else label("idle")
@@ -147,6 +155,7 @@ class SessionAdmin(TenantAdmin):
         return render_live(request, "botyard/session/page.html", **context)
 
     def _facts(self, session: Session) -> dict[str, object]:
+        self.load_columns([session])
         total = reports.total(Usage.objects.filter(session=session))
         return {
             "State": self.state(session),

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -61,11 +62,9 @@ class BudgetAdmin(TenantAdmin):
         actions.remove_budget(actor_of(request), budget)
         return f"Removed the {budget}."
 
-    def get_changelist_instance(self, request: HttpRequest) -> Any:
-        changelist = super().get_changelist_instance(request)
-        for each in standings(changelist.result_list):
+    def load_columns(self, rows: Sequence[Budget]) -> None:
+        for each in standings(rows):
             vars(each.budget)["standing"] = each
-        return changelist
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         """Coming from a bot's page, the tenant is that bot's."""
