@@ -88,7 +88,7 @@ def sample_rows(tenant):
     add(Step, turn=turn, kind="text", key="text", text=f"**{SAID}**")
     add(Step, turn=turn, kind="tool", key="tool", tool_kind="edit", text=SAID, detail=SAID)
     add(Approval, session=session, turn=turn, tool="Bash", detail=SAID)
-    add(Alarm, bot=bot, reason=name + HOSTILE, reported=True)
+    add(Alarm, bot=bot, reason=name + SAID, reported=True)
     add(Persona, tenant=tenant, name=name, prompt=HOSTILE)
     if not SpeechEndpoint.objects.filter(tenant=tenant).exists():
         add(SpeechEndpoint, tenant=tenant, model=name, key=SECRET)

@@ -3,11 +3,12 @@
 import logging
 
 import pytest
+from django.contrib import admin
 
 from access.admin.display import admin_url
 from access.models import Allowed, AuditEntry, Member
 from bots.admin import transcript
-from bots.models import Bot, Chat, Outgoing
+from bots.models import Alarm, Bot, Chat, Outgoing
 from sessions.models import Approval, Session, Step, Turn, Workspace
 from tests.admin.cast import HOSTILE
 from tests.admin.pages import errors, said
@@ -33,12 +34,17 @@ def answer(client, approval, verdict):
 
 def test_it_keeps_what_was_said_from_an_owner_without_the_permission(cast, session, as_user):
     client = as_user(cast.owner)
-    for url in ("/admin/", admin_url(Session), admin_url(session), admin_url(cast.acme[Bot])):
+    shown = [(model, row) for model, row in cast.acme.items() if admin.site.is_registered(model)]
+    for url in ("/admin/", *(admin_url(each) for pair in shown for each in pair)):
         assert SAID not in client.get(url).content, url
     assert not client.get(admin_url(Session), {"q": "confid"}).context["cl"].result_list
     assert answer(client, cast.acme[Approval], "allow").status_code == 403
     assert client.post(admin_url(session, "write"), {"text": "Hello"}).status_code == 403
     assert "permission" in said(client.post(admin_url(session.workspace, "try_out")))
+
+
+def test_it_shows_an_agents_report_to_whoever_may_read(cast, reader):
+    assert SAID in reader.get(admin_url(cast.acme[Alarm])).content
 
 
 def test_it_audits_a_reading_once_however_it_is_fetched(session, reader):
