@@ -22,6 +22,10 @@ NEW_TERMS = "The workspace's settings or key changed, so the turn was cut off to
 NOT_STARTED = "The agent was ended before it had started. Send that again if you still want it."
 BACKGROUND_ENDED = "The agent had to be ended, and its background work with it: {tasks}"
 INTERNAL = "Botyard hit an error of its own, which is in its log. Send your message again."
+SIGNED_OUT = (
+    "This workspace uses its machine's own login, which is missing or has expired. "
+    "Sign in there with `claude` or `codex`, or give the workspace an API key in the admin."
+)
 CONTEXT_LOST = (
     "The earlier conversation's transcript is missing, so the agent starts afresh without it. "
     "Your files are untouched; tell it again whatever it needs to know."
@@ -50,7 +54,9 @@ _ADVICE = {
 }
 
 
-def explain(fault: Fault | None, detail: str) -> str:
+def explain(fault: Fault | None, detail: str, *, own_login: bool = False) -> str:
+    if own_login and fault == Fault.BAD_KEY:
+        return SIGNED_OUT
     cause = one_line(redact(detail), 400) or "it gave no reason"
     return _ADVICE[fault or Fault.OTHER].format(detail=cause)
 

@@ -97,7 +97,8 @@ class Recorder:
         ended = self.ended.result()
         notice = ""
         if ended.outcome == "failed":
-            notice = refusal or faults.explain(ended.fault, ended.detail)
+            own_login = self.turn.session.workspace.own_login
+            notice = refusal or faults.explain(ended.fault, ended.detail, own_login=own_login)
         state, notice = self._verdict or (_STATES[ended.outcome], notice)
         self._close_text("".join(self._written))
         for key, step in self._steps.items():

@@ -130,6 +130,7 @@ def test_it_signs_in_with_the_operators_own_login(yard, agent):
     assert not door.model_calls
     wait_until(Usage.objects.filter(tenant=door.bot.tenant, output_tokens=100).exists, "usage")
     assert json.loads(file.read_text()) == login
+    door.ask(script({"status": 401}), "own login, which is missing or has expired")
 
 
 def test_it_keeps_the_provider_off_the_network_too(yard, needs_sandbox):
