@@ -97,18 +97,17 @@ def _setup(folder, plan):
 
 
 async def _serve(plan):
-    kind, agent = {"claude": Claude, "codex": Codex}[plan["agent"]], None
+    """Earlier agents stay alive, as Botyard's do, so that neither side starts in freed memory."""
+    kind, agents = {"claude": Claude, "codex": Codex}[plan["agent"]], []
     for number, line in enumerate(sys.stdin):
-        if first := line.strip() == "first":
-            if agent:
-                await agent.close()
-            agent = kind()
         began = time.monotonic()
-        if first:
-            await agent.start(_setup(Path.home() / str(number), plan))
-        await agent.turn()
+        if line.strip() == "first":
+            agents.append(kind())
+            await agents[-1].start(_setup(Path.home() / str(number), plan))
+        await agents[-1].turn()
         print((time.monotonic() - began) * 1000, flush=True)
-    await agent.close()
+    for agent in agents:
+        await agent.close()
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from statistics import median
 from tests.bench import bare, rig
 from tests.doubles.script import script
 
-FIRST_MESSAGES, LIVE_EACH = 9, 5
+FIRST_MESSAGES, LIVE_EACH = 15, 5
 
 
 def compare(yard, agent):
