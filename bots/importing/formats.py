@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
 from dotenv.parser import parse_stream
 
 from bots.importing.sources import Source
@@ -47,10 +46,13 @@ def read_text(source: Source, path: Path) -> str:
 
 
 def _decode(source: Source, path: Path) -> str:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    if (best := from_bytes(source.read(path), threshold=1, cp_isolation=encodings).best()) is None:
-        raise Refused(f"{path} is not text; save it as UTF-8.")
-    return storable(str(best)).removeprefix("\ufeff").replace("\r\n", "\n")
+    import ftfy  # Megabytes of tables, which a node that imports nothing does without.
+
+    try:
+        text, _ = ftfy.guess_bytes(source.read(path))
+    except UnicodeError:
+        raise Refused(f"{path} is not text; save it as UTF-8.") from None
+    return storable(text).removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def read_env(source: Source, path: Path) -> Settings:

@@ -11,7 +11,7 @@ from access.actions import allowlist
 from access.audit import COMMAND_LINE
 from access.models import Allowed, AuditEntry, Tenant
 from bots.actions import bots, tokens
-from bots.importing import uploads
+from bots.importing import formats, sources, uploads
 from bots.models import Bot
 from botyard.core.errors import Refused
 from sessions.models import Budget
@@ -107,6 +107,12 @@ def test_it_reads_files_as_people_save_them(importbots, tmp_path, encoding):
     assert "Entry 4 of the allowlist was left out" in importbots(tmp_path)
     assert numbered(1).token == token(1)
     assert people(numbered(1)) == [(11, "owner"), (12, "guest")]
+
+
+@pytest.mark.parametrize("text", ["✓ a", "→", "° be", "be € a you →", "한국어", ""])
+def test_it_never_takes_short_utf8_for_another_encoding(tmp_path, text):
+    write(tmp_path, {"prompt.md": text.encode()})
+    assert formats.read_text(sources.Directory(tmp_path), tmp_path / "prompt.md") == text
 
 
 @pytest.mark.parametrize(
