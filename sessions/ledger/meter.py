@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from access import audit
-from access.models import Tenant
+from access.models import Allowed, Tenant
 from botyard.core.db import db, db_patiently
 from botyard.core.prepared import Insert, Prepared
 from botyard.core.text import storable
@@ -73,13 +73,18 @@ class SessionMeter:
             detail = f"Session {payer.session_id}: {spent.progress}"
             audit.record(audit.BOTYARD, payer.tenant_id, "budget.refused", spent.budget, detail)
             self._audited = payer
-        return spent.refusal()
+        return spent.refusal(to_guest=_is_guest(payer))
 
     def _name(self, field: str, pk: int | None) -> str:
         if pk and (field, pk) not in self._names:
             rows = Usage._meta.get_field(field).related_model._default_manager  # type: ignore[union-attr]
             self._names[field, pk] = str(rows.filter(pk=pk).first() or "")
         return self._names.get((field, pk), "")
+
+
+def _is_guest(payer: Payer) -> bool:
+    owners = Allowed.objects.filter(policy__bot=payer.bot_id, role=Allowed.Role.OWNER)
+    return bool(payer.person_id) and not owners.filter(person=payer.person_id).exists()
 
 
 def _check(payer: Payer) -> list[Standing]:
@@ -181,7 +186,8 @@ class Tab:
         audit.record(audit.BOTYARD, budget.tenant_id, "budget.warned", budget, standing.progress)
         if session := Session.objects.filter(pk=self._payer.session_id).first():
             # Robust, because a fault in telling people must not undo the record of the call.
-            session_noticed.send_robust(Session, session=session, text=standing.warning())
+            text = standing.warning(to_guest=_is_guest(self._payer))
+            session_noticed.send_robust(Session, session=session, text=text)
 
 
 def _first_to_warn(standing: Standing, added: Decimal) -> bool:

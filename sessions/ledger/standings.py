@@ -55,22 +55,26 @@ class Standing:
     def progress(self) -> str:
         return f"{quantity(self.used, self.budget.unit)} of {self.limit}"
 
-    def warning(self) -> str:
+    def warning(self, *, to_guest: bool = False) -> str:
         return (
-            f"The {self.budget} is {self.percent}% used: {self.progress}. "
+            f"The {self.budget} is {self.percent}% used{self._figures(to_guest)}. "
             f"Model calls stop at the limit, until it resets on {self.resets}."
         )
 
-    def refusal(self) -> str:
+    def refusal(self, *, to_guest: bool = False) -> str:
         budget = self.budget
         who = "whoever runs this service" if budget.by_operator else "an admin"
         if not budget.amount:
             return f"The {budget} is {self.limit}, which stops every call. Ask {who} to raise it."
         remedy = "raise it" if budget.pk else "set a larger one than this default"
         return (
-            f"The {budget} is spent: {self.progress}. It resets on {self.resets}. "
-            f"To go on sooner, ask {who} to {remedy}."
+            f"The {budget} is spent{self._figures(to_guest)}. It resets on {self.resets}. "
+            f"To go on sooner, ask {who} to {remedy}, then send the message again."
         )
+
+    def _figures(self, to_guest: bool) -> str:
+        """A guest sees only their own spending."""
+        return "" if to_guest and not self.budget.person_id else f": {self.progress}"
 
 
 @Prepared

@@ -61,6 +61,8 @@ def open_books(name):
         Person.objects.create(tenant=tenant, telegram_id=number, name=person)
         for number, person in enumerate(("Owner", "Guest"), 1)
     ]
+    for bot in bots:
+        bot.policy.allowlist.create(person=people[0], role="owner")
     workspace = Workspace.objects.create(tenant=tenant, name="shop")
     session = Session.objects.create(tenant=tenant, workspace=workspace, bot=bots[0], address="1")
     turn = Turn.objects.create(session=session, origin="chat", state="done")

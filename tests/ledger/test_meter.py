@@ -88,7 +88,8 @@ def test_it_stops_at_the_limit_and_says_which_budget_and_until_when(books, clock
         session_meter.refusal
         == str(refused.value)
         == "The daily budget for bot shop is spent: $0.30 of $0.30. It resets on 16 March at "
-        "00:00 (Asia/Tokyo). To go on sooner, ask whoever runs this service to raise it."
+        "00:00 (Asia/Tokyo). To go on sooner, ask whoever runs this service to raise it, "
+        "then send the message again."
     )
     assert AuditEntry.objects.filter(action="budget.refused").count() == 1
 
@@ -240,3 +241,15 @@ def test_it_looks_ahead_for_one_call_only_and_never_near_a_limit(books, monkeypa
     books.spend(10)
     with pytest.raises(CallRefused):
         admit()
+
+
+def test_it_shows_a_guest_the_amounts_only_of_their_own_budget(books):
+    guest = books.people[1]
+    books.limit("0.10", bot=books.bots[0])
+    books.spend(10, person_id=guest.pk)
+    assert "100% used. " in books.notices[0]
+    assert "is spent. " in books.refusal(person_id=guest.pk)
+    assert "is spent: $0.10 of $0.10. " in books.refusal()
+    books.limit("1", bot=books.bots[0])
+    books.limit("0.05", person=guest)
+    assert "is spent: $0.10 of $0.05. " in books.refusal(person_id=guest.pk)
