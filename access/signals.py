@@ -5,6 +5,9 @@ from django.dispatch import Signal
 person_allowed = Signal()
 """With `entry`, an `Allowed` that a pairing or an invite has just made."""
 
+policy_changing = Signal()
+"""With `policy_id`, before any row is locked, so that a receiver's lock comes first."""
+
 access_narrowed = Signal()
 """With `policy`: someone who could reach its bot may no longer do so."""
 

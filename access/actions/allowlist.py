@@ -4,8 +4,9 @@ from django.db.models import QuerySet
 from access import audit, mentions
 from access.audit import Actor
 from access.models import Allowed, Group, Person, Policy
-from access.signals import access_narrowed
+from access.signals import access_narrowed, policy_changing
 from botyard.core.errors import Refused
+from botyard.core.locks import lock_row
 from botyard.core.prepared import Prepared
 
 # Telegram shows these in place of anonymous admins and channels: anyone can be behind them.
@@ -50,6 +51,12 @@ def _listed(policy_id: int, roles: list[str]) -> QuerySet[Person]:
     return Person.objects.filter(pk__in=entries.values("person"))
 
 
+def hold(policy_id: int) -> None:
+    """Begin every change with this: one at a time, and never in the middle of a message."""
+    policy_changing.send(Policy, policy_id=policy_id)
+    lock_row(Policy, policy_id)
+
+
 @transaction.atomic
 def allow(
     actor: Actor,
@@ -64,7 +71,7 @@ def allow(
     """With no role, a bot's first person is an owner and later ones are guests."""
     if not 0 < telegram_id < 2**63 or telegram_id in PLACEHOLDER_IDS:
         raise Refused(f"{telegram_id} is not a person's Telegram id; have them pair instead.")
-    Policy.objects.select_for_update().get(pk=policy.pk)
+    hold(policy.pk)
     person, _ = Person.objects.update_or_create(
         tenant_id=policy.tenant_id,
         telegram_id=telegram_id,
@@ -86,6 +93,7 @@ def allow(
 @transaction.atomic
 def revoke(actor: Actor, entry: Allowed) -> None:
     """Taking someone off the bot's own list also takes them off its groups' lists."""
+    hold(entry.policy_id)
     audit.record(actor, entry.policy.tenant_id, "person.revoked", entry, entry.group or "")
     entries = entry.policy.allowlist.filter(person=entry.person_id)
     (entries.filter(pk=entry.pk) if entry.group_id else entries).delete()
@@ -94,6 +102,7 @@ def revoke(actor: Actor, entry: Allowed) -> None:
 
 @transaction.atomic
 def set_dm_mode(actor: Actor, policy: Policy, mode: str) -> None:
+    hold(policy.pk)
     policy.dm_mode = mode
     policy.save(update_fields=["dm_mode"])
     if mode != Policy.Mode.PAIRING:
@@ -104,6 +113,7 @@ def set_dm_mode(actor: Actor, policy: Policy, mode: str) -> None:
 
 @transaction.atomic
 def save_group(actor: Actor, group: Group) -> Group:
+    hold(group.policy_id)
     group.full_clean()
     mentions.compiled(group.mention_patterns)
     group.save()
@@ -115,6 +125,7 @@ def save_group(actor: Actor, group: Group) -> Group:
 
 @transaction.atomic
 def remove_group(actor: Actor, group: Group) -> None:
+    hold(group.policy_id)
     audit.record(actor, group.policy.tenant_id, "group.removed", group)
     group.delete()
     access_narrowed.send(Policy, policy=group.policy)

@@ -13,7 +13,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from access import audit
-from access.actions.allowlist import admitted, allow
+from access.actions.allowlist import admitted, allow, hold
 from access.audit import Actor
 from access.models import Allowed, Invite, Pairing, Policy
 from access.secrets import digest, new_secret
@@ -91,6 +91,7 @@ def by_code(pairings: QuerySet[Pairing], code: str) -> Pairing:
 
 @transaction.atomic
 def approve(actor: Actor, pairing: Pairing, role: str = "") -> Allowed:
+    hold(pairing.policy_id)
     if not waiting().filter(pk=pairing.pk).delete()[0]:
         raise Refused("That request has expired or was answered; message the bot for a new code.")
     return _let_in(

@@ -8,7 +8,7 @@ from django.dispatch import receiver
 from access import audit
 from access.actions import allowlist
 from access.models import Allowed, Policy
-from access.signals import access_narrowed, person_allowed
+from access.signals import access_narrowed, person_allowed, policy_changing
 from bots import hints, outbox
 from bots.actions import modes, onetap
 from bots.chat import joining
@@ -16,7 +16,6 @@ from bots.models import Bot, Chat, Incoming, Outgoing, VoiceJob
 from bots.telegram import updates
 from bots.telegram.address import Address
 from botyard.core.doorbell import doorbell
-from botyard.core.locks import lock_row
 from sessions.actions import sessions, turns
 from sessions.models import Session
 
@@ -88,11 +87,16 @@ def welcome(entry: Allowed, **kwargs: Any) -> None:
     outbox.say(bot.pk, Address(entry.person.telegram_id), f"You are paired, as {role}. {ready}")
 
 
+@receiver(policy_changing)
+def lock_bot(policy_id: int, **kwargs: Any) -> None:
+    """An arriving message holds the bot, and may go on to change its policy."""
+    Bot.objects.select_for_update(no_key=True).filter(policy=policy_id).exists()
+
+
 @receiver(access_narrowed)
 def cut_off_the_revoked(policy: Policy, **kwargs: Any) -> None:
     """Whatever they had queued or running ends, and nothing more reaches them."""
     bot = policy.bot
-    lock_row(Bot, bot.pk)
     barred = set(bot.chats.values_list("chat_id", flat=True)) - allowlist.chat_ids(policy)
     # Sessions before the outbox, which is the order that a running turn locks them in.
     for session in modes.live_sessions(bot):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection, transaction
 
-from access.actions import allowlist
+from access.actions import allowlist, pairing
 from access.audit import COMMAND_LINE
 from bots import inbox, outbox
 from bots.actions import bots
@@ -114,3 +114,15 @@ def test_it_revokes_a_person_while_their_board_is_edited(yard, door, turn):
         meet(lambda: allowlist.revoke(COMMAND_LINE, entry))
         outbox.say(door.bot.pk, to, "Two steps.", key="board", preview=True)
     assert not door.bot.outbox.filter(chat_id=OWNER).exists()
+
+
+def test_it_changes_the_dm_mode_while_a_code_is_approved(yard, door):
+    policy = door.bot.policy
+    pairing.request(policy, 77, "Stranger", "")
+    policy.pairings.update(replies=1)
+    code = policy.pairings.get().code
+    with meeting(yard) as meet:
+        lock_row(Bot, door.bot.pk)
+        meet(lambda: allowlist.set_dm_mode(COMMAND_LINE, policy, "allowlist"))
+        receive(door, f"/pair {code}")
+    assert policy.allowlist.filter(person__telegram_id=77).exists()
