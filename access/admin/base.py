@@ -31,7 +31,7 @@ from botyard.core.text import count
 
 
 class TenantAdmin(ScopedAdmin):
-    """A model's pages, scoped to the user's tenants. See "Adding a page" in docs/admin.md."""
+    """A model's pages, scoped to the user's tenants. See "An admin page" in docs/extending.md."""
 
     menu: Menu | None = None
     empty_text = ""
