@@ -1,7 +1,8 @@
 BIN := .venv/bin
 
 ifeq ($(shell command -v uv),)
-VENV := python3 -m venv .venv
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11) and "Botyard needs Python 3.11 or later. Install one as python3, or install uv.")
+VENV := python3 -c '$(NEW_ENOUGH)' && python3 -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 else
 VENV := uv venv --quiet --python ">=3.11" .venv
@@ -37,8 +38,9 @@ constraints:
 	uv pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt
 
+# Without Debian's python3-venv, the interpreter is linked before it fails, and would pass for done.
 $(BIN)/python:
-	$(VENV)
+	@$(VENV) || { rm -f $@; exit 1; }
 
 .venv/.run: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Botyard into .venv"
