@@ -15,13 +15,15 @@ SCOPES = {
 
 def for_call(session: Session, person_id: int | None, call: ToolCall) -> str:
     """Equal for two calls only if allowing one for the session allows the other."""
-    scope, subject = "call", call.detail or call.summary
+    scope, subject = "call", [call.name, call.detail or call.summary]
     if call.kind is ToolKind.SHELL:
         scope = "command"
-    elif call.kind is ToolKind.EDIT and not call.summary.endswith("…"):
-        scope, subject = "file", call.summary  # A path that was cut short could be another's.
+    elif call.kind is ToolKind.EDIT and len(call.files) == 1:
+        scope, subject = "file", []
     setting = [person_id, session.cwd, session.workspace.updated_at.isoformat()]
-    digest = hashlib.sha256(json.dumps([*setting, call.name, subject]).encode()).hexdigest()
+    digest = hashlib.sha256(
+        json.dumps([setting, subject, sorted(call.files)]).encode()
+    ).hexdigest()
     return f"{scope}:{digest}"
 
 

@@ -56,6 +56,8 @@ class ToolCall:
     """The exact and whole command, unified diff or arguments."""
     parent: str = ""
     """The id of the subagent call that this one belongs to."""
+    files: frozenset[str] = frozenset()
+    """Where its paths lead, links followed. Set only when permission is asked."""
 
 
 @dataclass(frozen=True, slots=True)

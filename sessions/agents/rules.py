@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -71,13 +72,17 @@ def must_ask(setup: Setup, kind: ToolKind, paths: Iterable[Path] = ()) -> bool:
     return False
 
 
-async def refusal(setup: Setup, call: ToolCall, *, ask: bool, changes: bool) -> str:
+async def refusal(
+    setup: Setup, call: ToolCall, paths: Iterable[Path] = (), *, ask: bool, changes: bool
+) -> str:
     """Put a call before the supervisor. Returns why it may not run, or nothing if it may."""
     if call.kind is ToolKind.SHELL and setup.shell == "off":
         return NO_SHELL
     try:
-        if ask and not (decision := await setup.supervisor.permit(call)).allowed:
-            return decision.message or DENIED
+        if ask:
+            files = frozenset(str(end) for path in paths for end in _destinations(path))
+            if not (decision := await setup.supervisor.permit(replace(call, files=files))).allowed:
+                return decision.message or DENIED
         if changes:
             await setup.supervisor.before_tool()
     except Exception:

@@ -39,13 +39,30 @@ def test_it_masks_secrets_and_offers_the_whole_of_a_long_command(door):
     assert (door.root / "made").exists()
 
 
-def test_it_shows_an_edit_outside_the_workspace_and_allows_that_file_only(door, tmp_path):
-    edits = [("out.txt", "new line\n"), ("out.txt", "newer line\n"), ("other.txt", "")]
-    steps = [{"write": str(tmp_path / name), "content": text} for name, text in edits]
-    assert "+new line" in door.ask(script(*steps), "any change to this file").text
+def test_it_shows_an_edit_outside_the_workspace_and_allows_that_file_only(yard, agent, tmp_path):
+    def write(name, text):
+        return {"write": str(link / name), "content": f"{text}\n"}
+
+    def deny(text):
+        door.owner.press("Deny", door.owner.wait_for(lambda m: m.buttons and f"+{text}" in m.text))
+
+    door, link = yard.add_bot(agent=agent), tmp_path / "link"
+    (first := tmp_path / "first").mkdir()
+    (second := tmp_path / "second").mkdir()
+    link.symlink_to(first)
+    steps = [write("a b", "new"), write("a b", "newer"), write("a  b", "lookalike")]
+    assert "+new" in door.ask(script(*steps, {"text": "Wrote."}), "any change to this file").text
     door.owner.press("Allow for this session")
-    door.owner.wait_for(lambda message: "Deny" in message.buttons and "other.txt" in message.text)
-    assert (tmp_path / "out.txt").read_text() == "newer line\n"
+    deny("lookalike")
+    door.owner.wait_for("Wrote.")
+    assert [(each.name, each.read_text()) for each in first.iterdir()] == [("a b", "newer\n")]
+
+    link.unlink()
+    link.symlink_to(second)
+    door.owner.say(script(write("a b", "elsewhere"), {"text": "Refused."}))
+    deny("elsewhere")
+    door.owner.wait_for("Refused.")
+    assert not any(second.iterdir())
 
 
 def test_it_takes_a_pressed_or_a_typed_answer_to_a_question(yard, agent):

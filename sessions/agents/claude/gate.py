@@ -77,7 +77,7 @@ class Gate:
         open_fetch = name == "WebFetch" and not setup.launcher.confined and setup.shell != "auto"
         ask = open_fetch or rules.must_ask(setup, call.kind, paths)
         changes = call.kind not in (ToolKind.READ, ToolKind.WEB)
-        return await rules.refusal(setup, call, ask=ask, changes=changes)
+        return await rules.refusal(setup, call, paths, ask=ask, changes=changes)
 
     async def _when_cli_asks(
         self, name: str, arguments: Json, context: ToolPermissionContext

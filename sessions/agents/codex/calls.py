@@ -22,7 +22,9 @@ def describe(item: Json, place: Place, parent: str = "") -> ToolCall | None:
             name, kind = "Edit", ToolKind.EDIT
             subject = ", ".join(short_path(str(path), place.root) for path in paths_touched(item))
             detail = "\n".join(_diff(change, place.root) for change in changes)
-        case {"tool": name, "arguments": dict(arguments)} if name in reading.TOOLS:
+        case {"type": "dynamicToolCall", "tool": name, "arguments": dict(arguments)} if (
+            name in reading.TOOLS
+        ):
             return describe_reading(item["id"], name, arguments, parent)
         case {"type": "dynamicToolCall" | "mcpToolCall", "tool": name, "arguments": arguments}:
             kind, detail = ToolKind.OTHER, show_arguments(arguments)

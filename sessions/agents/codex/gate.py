@@ -61,8 +61,9 @@ class Gate:
         item = self._items.get(request["itemId"], {})
         if (call := describe(item, self._place)) is None:
             return "Botyard could not see what this edit would change."
-        ask = rules.must_ask(self._setup, ToolKind.EDIT, paths_touched(item))
-        return await rules.refusal(self._setup, call, ask=ask, changes=True)
+        paths = paths_touched(item)
+        ask = rules.must_ask(self._setup, ToolKind.EDIT, paths)
+        return await rules.refusal(self._setup, call, paths, ask=ask, changes=True)
 
     async def _ask(self, request: Json) -> Json:
         asked = request["questions"]
@@ -98,7 +99,8 @@ class Gate:
         if "\0" in (path := str(arguments.get("path"))):
             return f"{path!r} is not a usable path.", True
         call, cwd = describe_reading(call_id, name, arguments), self._place.cwd
-        ask = rules.must_ask(self._setup, ToolKind.READ, [reading.target(arguments, cwd)])
-        if refusal := await rules.refusal(self._setup, call, ask=ask, changes=False):
+        paths = [reading.target(arguments, cwd)]
+        ask = rules.must_ask(self._setup, ToolKind.READ, paths)
+        if refusal := await rules.refusal(self._setup, call, paths, ask=ask, changes=False):
             return refusal, True
         return await reading.run(self._rpc, name, arguments, cwd)
