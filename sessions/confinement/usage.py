@@ -47,7 +47,8 @@ class UsageReader:
 
     def finish(self) -> None:
         self.feed(b"\n")
-        if whole := json_object(self._pending):
+        if self._pending.strip():
+            whole = json_object(self._pending)
             self._output_bytes = len(self._pending)
             self._searches = sum(map(counts.is_search, counts.objects_in(whole.get("output"))))
             self.final = self._read_counts(whole)

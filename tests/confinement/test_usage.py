@@ -80,3 +80,10 @@ def test_it_estimates_text_but_not_images_and_never_a_bare_error():
         reader = read("openai", failed, request=b"x" * 300 + image + b"A" * 9000)
         assert reader.estimate() == Tokens(input=100)
         assert (reader.final, reader.tokens) == (True, None)
+
+
+def test_it_estimates_a_whole_reply_that_it_cannot_read():
+    # Python refuses so long a number, which a model can be asked to put in a tool's input.
+    reply = b'{"content": [{"input": {"n": %b}}], "usage": {"output_tokens": 9}}' % (b"7" * 6000)
+    reader = read("anthropic", reply, request=b"x" * 300)
+    assert (reader.final, reader.estimate()) == (False, Tokens(input=100, output=len(reply) // 3))
