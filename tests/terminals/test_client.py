@@ -38,6 +38,18 @@ async def test_it_loses_nothing_to_a_cancelled_wait_and_repeats_nothing_for_a_ne
     assert acknowledged == [HELLO.id]
 
 
+async def test_it_still_pushes_what_a_cancelled_wait_gave_back():
+    mailbox = Mailbox(lambda ids: None)
+    mailbox.update(ARRIVAL)
+    taken = await mailbox.wait(0)
+    mailbox.give_back(taken)
+    mailbox.update(State(holding=["bot"], waiting=[], new=[]))
+    mailbox.confirm_pushes()
+    assert await asyncio.wait_for(mailbox.next_push(), 5) == HELLO
+    mailbox.pushed(HELLO)
+    assert await mailbox.wait(0) == []
+
+
 async def test_it_hands_a_backlog_over_in_portions_that_no_client_cuts_short():
     sizes = [4096] * 30 + [30_000, 10]
     backlog = [

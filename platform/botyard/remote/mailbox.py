@@ -25,6 +25,8 @@ class Mailbox:
         self._pushed: set[str] = set()
         self._read: set[str] = set()
         self._presumed: list[Delivery] = []
+        self._given_back: set[str] = set()
+        """Unread again, though the platform has been told otherwise."""
         self._arrived = asyncio.Event()
         self._pushable = asyncio.Event()
         self._waiters = 0
@@ -32,7 +34,7 @@ class Mailbox:
 
     def update(self, state: State) -> None:
         """Drop what is no longer ours, and take what a new socket repeats only once."""
-        waiting = set(state.waiting)
+        waiting = {*state.waiting, *self._given_back}
         self._unread = {id_: each for id_, each in self._unread.items() if id_ in waiting}
         self._pushed &= waiting
         self._read &= waiting
@@ -54,8 +56,12 @@ class Mailbox:
 
     def give_back(self, deliveries: list[Delivery]) -> None:
         """The client cancelled a wait just as it returned these, and so ignores them."""
-        self._presumed[:0] = deliveries
+        returned = {each.id: each for each in deliveries}
+        self._unread = returned | self._unread
+        self._given_back.update(returned)
+        self._pushed.difference_update(returned)
         self._arrived.set()
+        self._pushable.set()
 
     def interrupt(self, notice: Delivery) -> None:
         """Withdraw everything, and leave one last notice."""
@@ -103,6 +109,7 @@ class Mailbox:
     def _settle(self, deliveries: list[Delivery]) -> list[Delivery]:
         if ids := [each.id for each in deliveries if self._unread.pop(each.id, None)]:
             self._read.update(ids)
+            self._given_back.difference_update(ids)
             self._acknowledge(ids)
         return deliveries
 

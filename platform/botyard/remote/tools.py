@@ -180,6 +180,7 @@ class WaitForMessage(Tool):
 
     def retract(self, terminal: Terminal) -> None:
         terminal.mailbox.give_back(self._taken)
+        self._taken = []
 
 
 def _read(project: Path, name: str) -> shapes.File:
