@@ -27,10 +27,6 @@ def tenants_of(user: User | AnonymousUser, at_least: str = VIEWER) -> QuerySet[T
     return Tenant.objects.filter(pk__in=_memberships(user, at_least).values("tenant"))
 
 
-def has_role(user: User | AnonymousUser, tenant_id: int, at_least: str = VIEWER) -> bool:
-    return tenants_of(user, at_least).filter(pk=tenant_id).exists()
-
-
 def may_read_transcripts(user: User | AnonymousUser, tenant_id: int) -> bool:
     """A permission of its own, which no role below the operator implies."""
     readers = _memberships(user, VIEWER).filter(tenant=tenant_id, reads_transcripts=True)

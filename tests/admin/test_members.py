@@ -43,7 +43,7 @@ def test_it_ranks_roles_and_keeps_transcripts_apart_from_them(cast):
     users = [cast.operator, cast.viewer, cast.owner, cast.outsider]
     assert [roles.may_read_transcripts(u, acme.pk) for u in users] == [True, True, False, False]
     User.objects.filter(pk=cast.viewer.pk).update(is_active=False)
-    assert not roles.has_role(cast.viewer, acme.pk)
+    assert not roles.tenants_of(cast.viewer)
 
 
 def test_it_lets_one_newcomer_in_by_an_invite_link(cast, as_user, client):
@@ -63,7 +63,7 @@ def test_it_adds_a_tenant_to_an_existing_account(cast, as_user):
     link = invite(as_user(cast.owner), cast.acme[Tenant]).context["url"]
     assert "already in acme" in errors(as_user(cast.viewer).post(link))
     as_user(cast.outsider).post(link)
-    assert roles.has_role(cast.outsider, cast.acme[Tenant].pk, roles.ADMIN)
+    assert cast.acme[Tenant] in roles.tenants_of(cast.outsider, roles.ADMIN)
 
 
 def test_it_lets_only_owners_invite(cast, as_user):

@@ -33,7 +33,7 @@ the returned fault's `clear()`.
 A chat (`Chat`): `bot.user(...)`, or `bot.group(...)` narrowed by `.topic(n)`, `.member(user)`
 and `.anonymous()`. A topic sees only its own messages; a group or user sees all of them.
     say(text, reply_to=, **fields)            returns the `Message`; marks commands and @names
-    send_photo / send_document / send_voice / send_audio / send_video / send_sticker (data, ...)
+    send_photo / send_document / send_voice (data, ...)
     send(**fields), edit(message, text), stop_draft()
     press(label_prefix, message=None)         waits for the button; or press(data=..., message=...)
     block(), unblock(), add_bot(), remove_bot(), migrate()

@@ -90,15 +90,6 @@ class Chat:
     def send_voice(self, data, seconds=1, **fields):
         return self.send_file("voice", data, mime="audio/ogg", seconds=seconds, **fields)
 
-    def send_audio(self, data, name="audio.mp3", mime="audio/mpeg", seconds=1, **fields):
-        return self.send_file("audio", data, name, mime, seconds, **fields)
-
-    def send_video(self, data, name="video.mp4", seconds=1, **fields):
-        return self.send_file("video", data, name, "video/mp4", seconds, **fields)
-
-    def send_sticker(self, data, **fields):
-        return self.send_file("sticker", data, **fields)
-
     def press(self, label_prefix="", message=None, *, data=None, timeout=TIMEOUT):
         """Press a button on `message`, or on the newest message that has one like it."""
 
