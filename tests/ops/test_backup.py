@@ -5,15 +5,17 @@ import shutil
 import tarfile
 from contextlib import contextmanager
 from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 from cryptography.fernet import Fernet
+from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from access.models import AuditEntry, Tenant
-from bots.models import Bot, Outgoing
+from access.models import AuditEntry, Authenticator, Tenant
+from bots.models import Bot, Outgoing, Piece
 from botyard import schema
 from botyard.core.errors import Refused
 from botyard.core.models import Node
@@ -33,6 +35,8 @@ def facts():
         list(Usage.objects.order_by("pk").values()),
         list(AuditEntry.objects.exclude(action="backup.restored").order_by("pk").values()),
         [(row.params, bytes(row.file)) for row in Outgoing.objects.exclude(file=None)],
+        [(row.parcel, bytes(row.data)) for row in Piece.objects.all()],
+        list(Authenticator.objects.values_list("user", "secret")),
     )
 
 
@@ -51,6 +55,8 @@ def saved(make_yard, django_db_blocker):
         Outgoing.objects.create(
             bot=door.bot, chat_id=1, params={"é": "\\\n"}, file=BINARY, state="parked"
         )
+        Piece.objects.create(parcel=uuid4(), start=0, data=BINARY)
+        Authenticator.objects.create(user=User.objects.create_user("ann"), secret="ab" * 20)
         gone = Tenant.objects.create(name="gone")
         Tenant.objects.filter(pk=gone.pk).delete()
         (yard.home / ".env").write_text("BOTYARD_MAX_SESSIONS=7\n")
