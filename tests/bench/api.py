@@ -289,8 +289,4 @@ def measure(size):
 
 
 def main():
-    usual, large = map(measure, SIZES.values())
-    for name, size in SIZES.items():
-        print(f"{name}: {size}")
-    for label in usual:
-        rig.report(label, f"{usual[label]:.0f} ms, {large[label]:.0f} ms")
+    rig.report_at_both_sizes(measure, SIZES)

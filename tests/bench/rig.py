@@ -67,3 +67,11 @@ def percentile(values, fraction):
 
 def report(measure, value, target=""):
     print(f"{measure:<58}{value:<44}{target and 'target ' + target}", flush=True)
+
+
+def report_at_both_sizes(measure, sizes):
+    usual, large = map(measure, sizes.values())
+    for name, size in sizes.items():
+        print(f"{name}: {size}")
+    for label in usual:
+        report(label, f"{usual[label]:.0f} ms, {large[label]:.0f} ms")
