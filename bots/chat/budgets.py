@@ -20,7 +20,8 @@ def tell_owners(turn: Turn, **kwargs: Any) -> None:
     aware = map(Address.parse, alike.values_list("session__address", flat=True).distinct())
     owners = allowlist.owners(bot.policy_id).exclude(telegram_id__in=[to.chat_id for to in aware])
     budgets = covering(bot.tenant_id, bot.pk, turn.person_id, autonomous=turn.autonomous)
-    for spent in (each for each in standings(budgets) if each.spent):
+    named = [budget for budget in budgets if turn.notice.startswith(f"The {budget} is ")]
+    for spent in (each for each in standings(named) if each.spent):
         # Once a period, and again if it was raised and is spent again.
         key = f"spent:{spent.budget.pk}:{spent.since}:{spent.budget.amount}"
         if not outbox.addresses_of(bot.pk, key):

@@ -45,6 +45,8 @@ def test_it_makes_a_guest_an_owner_by_an_invite(door):
 
 def test_it_tells_owners_once_that_a_budget_refused_a_guest(door):
     set_budget(COMMAND_LINE, door.bot.tenant, Decimal(0), bot=door.bot, unit="usd", per="day")
+    door.ask("/nosuchskill", "no command or skill", door.guest)
+    assert not door.bot.outbox.filter(key__startswith="spent:").exists()
     for _ in range(2):
         door.ask("work", "stops every call", door.guest)
     door.ask("/echo last", "last")
