@@ -5,10 +5,11 @@ from argparse import _SubParsersAction
 from pathlib import Path
 
 import pytest
-from django.core.management import get_commands, load_command_class
+from django.core.management import load_command_class
 
 from bots.api.urls import api
 from bots.chat.commands.table import COMMANDS
+from botyard import overview
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -47,13 +48,18 @@ def test_it_lists_each_chat_command_and_who_may_use_it():
 
 def test_it_lists_each_management_command():
     expected = set()
-    for name, app in get_commands().items():
-        if app in ("access", "bots", "botyard"):
-            actions = load_command_class(app, name).create_parser("botyard", name)._actions
-            verbs = [v for a in actions if isinstance(a, _SubParsersAction) for v in a.choices]
-            expected |= {f"{name} {verb}" for verb in verbs} or {name}
+    for name, app in overview.own_commands().items():
+        actions = load_command_class(app, name).create_parser("botyard", name)._actions
+        verbs = [v for a in actions if isinstance(a, _SubParsersAction) for v in a.choices]
+        expected |= {f"{name} {verb}" for verb in verbs} or {name}
     listed = re.findall(r"`botyard ([a-z]+(?: [a-z]+)?)", page("commands.md"))
     assert {each.removesuffix(" install") for each in listed} == expected
+
+
+def test_the_bare_command_explains_each_of_its_own():
+    explained = re.findall(r"^  (\w+) +\S", overview.text(), re.MULTILINE)
+    assert explained == list(overview.own_commands())
+    assert "runbot" in explained and "flush" not in explained
 
 
 def test_it_lists_each_endpoint():

@@ -72,13 +72,16 @@ def _manage(*, prepare_database: bool) -> None:
             import django
             from django.core.management import execute_from_command_line
 
-            from botyard import schema
+            from botyard import overview, schema
 
             django.setup()
         if prepare_database:
             schema.prepare()
             _check_keys(sys.argv[1])
-        execute_from_command_line(sys.argv)
+        if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
+            print(overview.text())
+        else:
+            execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(str(error))
 
