@@ -10,14 +10,22 @@ from bots import hints
 from bots.models import Alarm, Bot
 from bots.signals import bot_opened
 from botyard.core.doorbell import doorbell
+from botyard.core.errors import Refused
 from sessions.actions import sessions
 from sessions.models import Errand, Session, Turn, Workspace
 
 
 @transaction.atomic
-def set_mode(actor: Actor, bot: Bot, mode: str, reason: str = "") -> None:
+def set_mode(
+    actor: Actor, bot: Bot, mode: str, reason: str = "", *, unlocking: bool = False
+) -> None:
+    """A lock may be a tripwire's, so nothing lifts it in passing."""
+    row = Bot.objects.filter(pk=bot.pk)
+    if not (unlocking or mode == Bot.Mode.LOCKED):
+        row = row.exclude(mode=Bot.Mode.LOCKED)
+    if not row.update(mode=mode):
+        raise Refused(f"{bot} is locked; first unlock it in the admin or at the command line.")
     bot.mode = mode
-    bot.save(update_fields=["mode"])
     note_change(actor, bot, f"bot.{mode}", reason)
     if mode == Bot.Mode.LOCKED:
         kill_agents(actor, bot)

@@ -140,7 +140,6 @@ class BotAdmin(TenantAdmin):
         claims.release(actor_of(request), bot)
         return f"Released {bot}. Its messages wait until it is connected again."
 
-    # Waking a paused bot would also undo a lock, so a locked one offers only Unlock.
     @operation("Pause", icon="pause", bulk=True, when=_in(Bot.Mode.AWAKE, Bot.Mode.ASLEEP))
     def pause(self, request: HttpRequest, bot: Bot) -> str:
         modes.set_mode(actor_of(request), bot, Bot.Mode.PAUSED)
@@ -153,7 +152,8 @@ class BotAdmin(TenantAdmin):
 
     @operation("Unlock", icon="lock_open", when=_in(Bot.Mode.LOCKED))
     def unlock(self, request: HttpRequest, bot: Bot) -> str:
-        return self.wake(request, bot)
+        modes.set_mode(actor_of(request), bot, Bot.Mode.AWAKE, unlocking=True)
+        return f"{bot} is unlocked."
 
     @operation("Restart", icon="refresh", bulk=True, when=lambda bot: bot.problem)
     def restart(self, request: HttpRequest, bot: Bot) -> str:

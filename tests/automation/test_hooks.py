@@ -71,7 +71,7 @@ def test_it_ignores_pings_and_unlisted_events(post, hook):
 def test_it_keeps_a_delivery_for_a_sleeping_bot_but_not_a_locked_one(post, bot):
     modes.set_mode(COMMAND_LINE, bot, Bot.Mode.LOCKED)
     assert post().status_code == 409
-    modes.set_mode(COMMAND_LINE, bot, Bot.Mode.ASLEEP)
+    modes.set_mode(COMMAND_LINE, bot, Bot.Mode.ASLEEP, unlocking=True)
     assert post().json() == {"status": "waiting"}
     assert not Turn.objects.exists()
     for _ in range(2):

@@ -107,7 +107,7 @@ def test_it_writes_nothing_until_a_schedule_is_due_and_its_bot_can_work(bot):
     assert not wanted()
     make_due()
     for mode in (Bot.Mode.ASLEEP, Bot.Mode.LOCKED, Bot.Mode.PAUSED, Bot.Mode.AWAKE):
-        modes.set_mode(COMMAND_LINE, bot, mode)
+        modes.set_mode(COMMAND_LINE, bot, mode, unlocking=True)
         assert wanted() == (mode == Bot.Mode.AWAKE)
     claims.release(COMMAND_LINE, bot)
     assert not wanted()

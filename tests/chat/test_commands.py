@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import psutil
 import pytest
+from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from access.actions import allowlist, pairing
@@ -217,7 +218,10 @@ def test_it_locks_on_either_tripwire_and_learns_of_a_false_alarm(door):
     door.owner.wait_for("malicious request: wanted the ssh keys")
     door.wait_idle()
     modes.excuse(COMMAND_LINE, door.bot.alarms.get())
-    modes.set_mode(COMMAND_LINE, door.bot, Bot.Mode.AWAKE)
+    for verb in ("pause", "resume", "sleep", "wake"):
+        with pytest.raises(CommandError, match="is locked; first unlock it"):
+            call_command("bot", verb, door.bot.name)
+    call_command("bot", "unlock", door.bot.name)
     door.ask(script({"text": "Working again."}), "Working again.")
     assert "false alarms:\\n- wanted the ssh keys" in door.model_saw()
     door.telegram.user(id=66, name="Passer").say("hello")

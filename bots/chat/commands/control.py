@@ -7,7 +7,6 @@ from bots.actions import modes
 from bots.chat.visit import Visit
 from bots.models import Bot, Incoming
 from bots.telegram.rendering import Part, bold, code
-from botyard.core.errors import Refused
 from botyard.core.redaction import redact
 from botyard.core.text import count, duration, one_line
 from sessions.actions import turns
@@ -35,8 +34,6 @@ def restart(visit: Visit, argument: str) -> None:
 
 
 def sleep(visit: Visit, argument: str) -> None:
-    if visit.bot.mode == Bot.Mode.LOCKED:
-        raise Refused("This bot is locked, which only the admin or the command line undoes.")
     modes.set_mode(visit.actor, visit.bot, Bot.Mode.ASLEEP)
     visit.say("Asleep. Messages are kept until the bot is woken in the admin.")
 

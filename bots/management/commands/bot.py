@@ -84,7 +84,7 @@ def _change(bot: Bot, verb: str, options: dict[str, Any]) -> str:
     if verb == "token":
         bots.replace_token(COMMAND_LINE, bot, _identity())
         return f"Replaced the token of bot {bot}."
-    modes.set_mode(COMMAND_LINE, bot, MODES[verb][0])
+    modes.set_mode(COMMAND_LINE, bot, MODES[verb][0], unlocking=verb == "unlock")
     return f"Bot {bot} is {bot.mode}."
 
 
