@@ -46,7 +46,7 @@ class KeyStep(PlainForm):
     )
 
     def perform(self, actor: Actor) -> None:
-        [agent] = (a for a in PROVIDERS if PROVIDERS[a] == self.cleaned_data["provider"])
+        agent = next(a for a in PROVIDERS if PROVIDERS[a] == self.cleaned_data["provider"])
         # Once the key is stored, there is no way back to this step.
         if problem := registry.missing(agent):
             raise Refused(problem)

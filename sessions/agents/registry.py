@@ -11,7 +11,7 @@ REQUIREMENTS = {
     "claude": ("claude_agent_sdk", "Reinstall Botyard to get claude-agent-sdk."),
     "codex": (
         "codex_cli_bin",
-        "Run `pip install '.[codex]'` in its checkout, then restart Botyard.",
+        "In Botyard's folder, run `make setup` or `pip install '.[codex]'`, then restart it.",
     ),
 }
 

@@ -243,8 +243,8 @@ def _remedy(failure: str) -> str:
     if apparmor.exists() and apparmor.read_text().strip() == "1":
         return (
             "AppArmor restricts user namespaces, as on Ubuntu 24.04. Write `abi <abi/4.0>, "
-            "profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` to "
-            "/etc/apparmor.d/bwrap and run `sudo systemctl reload apparmor`."
+            "profile botyard-bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` to "
+            "/etc/apparmor.d/botyard and run `sudo systemctl reload apparmor`."
         )
     return (
         "Allow user namespaces. On Debian, run `sudo sysctl -w "
