@@ -5,6 +5,7 @@ import json
 from urllib.parse import urlsplit
 
 import pytest
+from django.db import transaction
 
 from access.audit import COMMAND_LINE
 from access.models import AuditEntry
@@ -71,25 +72,26 @@ def test_it_switches_between_polling_and_a_webhook_with_nothing_lost(new_yard):
     assert signed[SECRET] not in node.output
 
 
+def hooked_door(yard):
+    """Paused from the start, so that no node polls it and takes its webhook down for that."""
+    with transaction.atomic():
+        door = yard.add_bot()
+        door.configure(mode="paused", webhook=True, hooked=True)
+    return door
+
+
 @pytest.mark.parametrize("host", ["bots.example", "another.example"])
-def test_it_takes_its_own_webhook_down_with_a_removed_bot(door, settings, host):
-    settings.PUBLIC_URL, url = (
-        "https://bots.example",
-        f"https://{host}/telegram/{door.telegram.id}",
-    )
-    door.configure(mode="paused")
-    wait_until(Bot.objects.filter(pk=door.bot.pk, node=None).exists, "its node to let go")
-    door.configure(webhook=True, hooked=True)
+def test_it_takes_its_own_webhook_down_with_a_removed_bot(yard, settings, host):
+    door, settings.PUBLIC_URL = hooked_door(yard), "https://bots.example"
+    url = f"https://{host}/telegram/{door.telegram.id}"
     tokens.ask(door.telegram.token, "setWebhook", {"url": url})
     bots.remove_bot(COMMAND_LINE, door.bot)
     left = tokens.ask(door.telegram.token, "getWebhookInfo", {})["url"]
     assert left == ("" if host == "bots.example" else url)
 
 
-def test_it_removes_a_bot_whose_webhook_cannot_be_reached_and_says_so(door):
-    door.configure(mode="paused")
-    wait_until(Bot.objects.filter(pk=door.bot.pk, node=None).exists, "its node to let go")
-    door.configure(hooked=True)
+def test_it_removes_a_bot_whose_webhook_cannot_be_reached_and_says_so(yard):
+    door = hooked_door(yard)
     door.telegram.fail("getWebhookInfo", 502)
     bots.remove_bot(COMMAND_LINE, door.bot)
     assert not Bot.objects.exists()
