@@ -1,7 +1,7 @@
 """An agent with nothing of Botyard's around it, in a process of its own.
 
 It gets the binary and the options that a default workspace's agent gets. For each line on its
-input, `first` or `live`, it plays one short turn and prints the milliseconds that it took.
+input, `first`, `live` or `long`, it plays one turn and prints the milliseconds that it took.
 """
 
 import asyncio
@@ -20,6 +20,7 @@ from tests.doubles.script import script
 
 ROOT = Path(__file__).resolve().parents[2]
 PROMPT = script({"text": "Short answer."})
+LONG_PROMPT = "Some prose, and `code` in it.\n" * 4000 + PROMPT
 
 
 class Claude:
@@ -31,8 +32,8 @@ class Claude:
         self._client = ClaudeSDKClient(build_options(setup))
         await self._client.connect()
 
-    async def turn(self):
-        await self._client.query(PROMPT)
+    async def turn(self, prompt):
+        await self._client.query(prompt)
         *_, result = [message async for message in self._client.receive_response()]
         assert result.result == "Short answer.", result
 
@@ -62,8 +63,8 @@ class Codex:
         )
         self._thread = started["thread"]["id"]
 
-    async def turn(self):
-        content = [{"type": "text", "text": PROMPT}]
+    async def turn(self, prompt):
+        content = [{"type": "text", "text": prompt}]
         await self._call("turn/start", threadId=self._thread, input=content)
         ended = await self._read(lambda message: message.get("method") == "turn/completed")
         assert ended["params"]["turn"]["status"] == "completed", ended
@@ -104,7 +105,7 @@ async def _serve(plan):
         if line.strip() == "first":
             agents.append(kind())
             await agents[-1].start(_setup(Path.home() / str(number), plan))
-        await agents[-1].turn()
+        await agents[-1].turn(LONG_PROMPT if line.strip() == "long" else PROMPT)
         print((time.monotonic() - began) * 1000, flush=True)
     for agent in agents:
         await agent.close()

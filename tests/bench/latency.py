@@ -1,11 +1,15 @@
 """One person's wait for Claude, beside the bare SDK's. The two take turns, so noise hits both."""
 
+import json
+from collections import defaultdict
 from statistics import median
 
+from sessions.actions import turns
 from tests.bench import bare, rig
 from tests.doubles.script import script
 
 FIRST_MESSAGES, LIVE_EACH = 15, 5
+LONG_PROMPTS, LATE = 5, 25
 
 
 def compare(yard, agent):
@@ -13,19 +17,31 @@ def compare(yard, agent):
     doors = [rig.add_bot(yard, agent=agent) for _ in range(FIRST_MESSAGES + 1)]
     yard.start()
     rig.time_answer(doors[0].owner)
-    ours, theirs = {"first": [], "live": []}, {"first": [], "live": []}
+    ours, theirs = defaultdict(list), defaultdict(list)
+
+    def take_turns(door, which):
+        rig.rest()
+        ours[which].append(rig.time_answer(door.owner))
+        rig.rest()
+        theirs[which].append(time_bare(which))
+
     with bare.beside(yard, doors[0]) as time_bare:
         time_bare("first")
         for door in doors[1:]:
             for which in ("first", "warm", *["live"] * LIVE_EACH):
-                rig.rest()
-                ours.get(which, []).append(rig.time_answer(door.owner))
-                rig.rest()
-                theirs.get(which, []).append(time_bare(which))
+                take_turns(door, which)
+        for _ in range(LONG_PROMPTS):
+            turns.submit(door.bot.sessions.get(), bare.LONG_PROMPT, "api", quiet=True)
+            door.wait_idle()
+            time_bare("long")
+        for _ in range(LATE):
+            take_turns(door, "late")
+    size = len(json.dumps(door.model_calls[-1].body)) // 1000
     print(f"Confinement: {doors[0].workspace.confinement}")
     for which, measure, target in [
         ("live", "Short answer on a live session", "+6 ms, never over 2x"),
         ("first", "Short answer on a first message", "+60 ms"),
+        ("late", f"Short answer with {size} kB of conversation", ""),
     ]:
         mine, base = median(ours[which]), median(theirs[which])
         value = f"{mine:.1f} ms, bare {base:.1f}: {mine - base:+.1f} ms, {mine / base:.2f}x"
