@@ -1,7 +1,6 @@
 from typing import Any
 
 from botyard.core import commands
-from botyard.remote import server
 
 
 class Command(commands.Command):
@@ -10,4 +9,6 @@ class Command(commands.Command):
     help = "Serve MCP on standard input and output, to hold bots in a terminal."
 
     def handle(self, *args: Any, **options: Any) -> None:
+        from botyard.remote import server  # Half a second that the help does without.
+
         server.main([])
