@@ -165,7 +165,9 @@ def test_it_lets_a_viewer_look_by_keyboard_until_removed(door, page, visit):
     assert not page.locator("#live button").count()
 
     page.get_by_role("button", name="Account menu").press("Enter")
-    page.get_by_role("button", name="Dark").press("Enter")
+    page.get_by_role("button", name="Light").and_(page.locator(":focus")).wait_for()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
     page.locator("html.dark").wait_for()
 
     members.remove_member(COMMAND_LINE, member)

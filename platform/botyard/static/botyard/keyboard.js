@@ -26,8 +26,15 @@ function press(event) {
   if (event.key !== "Enter" && event.key !== " ") return;
   event.preventDefault();
   const control = event.currentTarget;
-  control.click();
   // The account menu comes before its button, where Tab would not lead.
   const menu = control.previousElementSibling;
-  if (menu?.matches("nav")) setTimeout(() => menu.querySelector("a").focus(), 100);
+  const opening = menu?.matches("nav") && !menu.offsetParent;
+  control.click();
+  if (opening) focusOnceShown(menu.querySelector("a"), control);
+}
+
+function focusOnceShown(item, opener) {
+  if (document.activeElement !== opener) return;
+  item.focus();
+  requestAnimationFrame(() => focusOnceShown(item, opener));
 }
