@@ -49,12 +49,15 @@ def fingerprint(session: Session) -> tuple[object, ...]:
     return (session.workspace.updated_at, *chosen)
 
 
+def terms_differ(then: Workspace, now: Workspace) -> bool:
+    return any(getattr(then, name) != getattr(now, name) for name in TERMS)
+
+
 @transaction.atomic
 def still_allowed(plan: Blueprint) -> bool:
     """Whether the workspace's terms and key are those that the plan was drawn with."""
     session = store.lock(plan.session.pk)
-    then, now = plan.session.workspace, session.workspace
-    if any(getattr(then, name) != getattr(now, name) for name in TERMS):
+    if terms_differ(plan.session.workspace, session.workspace):
         return False
     try:
         return _upstream(session) == plan.upstream

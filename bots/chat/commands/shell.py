@@ -21,7 +21,7 @@ from sessions.confinement.launcher import Command
 from sessions.confinement.run import Finished, run
 from sessions.confinement.spawn import outcome_of
 from sessions.models import Session, Workspace
-from sessions.runtime.blueprint import TERMS, hidden_from
+from sessions.runtime.blueprint import hidden_from, terms_differ
 from sessions.runtime.errands import restoring
 
 SECONDS = 120
@@ -94,8 +94,8 @@ async def _run(runner: Runner, session: Session, line: str) -> Finished:
 
 
 def _check_allowed(session: Session, owner: int) -> None:
-    then, now = session.workspace, Workspace.objects.filter(pk=session.workspace_id).first()
-    if now is None or any(getattr(then, name) != getattr(now, name) for name in TERMS):
+    now = Workspace.objects.filter(pk=session.workspace_id).first()
+    if now is None or terms_differ(session.workspace, now):
         raise Refused("The workspace's settings changed, so the command was ended.")
     if not (session.bot and allowlist.owners(session.bot.policy_id).filter(pk=owner).exists()):
         raise Refused("Whoever sent it is no longer an owner, so the command was ended.")
