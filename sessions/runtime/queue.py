@@ -15,8 +15,8 @@ from botyard.core.prepared import Prepared
 from botyard.core.text import one_line
 from sessions.actions.turns import unfinished
 from sessions.models import Attachment, Session, Turn
-from sessions.runtime import errands, store
-from sessions.signals import session_noticed, turn_starting
+from sessions.runtime import errands, store, waits
+from sessions.signals import turn_starting
 
 RETRY_SECONDS = 0.5
 
@@ -41,7 +41,7 @@ def begin(session_id: int) -> Next:
         if (pause := (more_until - timezone.now()).total_seconds()) > 0:
             return Next(again_in=pause)
     if _tenant_is_full(session.tenant):
-        _explain_wait(session, batch[0])
+        waits.tell_once(session, batch[0], waits.TENANT_FULL)
         return Next(again_in=RETRY_SECONDS)
     turn = _start(session, batch)
     if not session.title and turn.prompt and not turn.quiet:
@@ -86,13 +86,6 @@ def _tenant_is_full(tenant: Tenant) -> bool:
         state=Turn.State.RUNNING, session__tenant=tenant, session__node__in=leases.live_nodes()
     )
     return running.count() >= tenant.max_turns
-
-
-def _explain_wait(session: Session, turn: Turn) -> None:
-    if not (turn.quiet or turn.extras.get("waited")):
-        _row.update(turn.pk, extras=turn.extras | {"waited": True})
-        text = "Other chats are using all the turns that may run at once. Yours starts after them."
-        session_noticed.send(Session, session=session, text=text)
 
 
 @Prepared
