@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from channels.db import DatabaseSyncToAsync
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 from django.db.models import F
 
 from bots.models import VoiceJob
@@ -18,6 +17,7 @@ from botyard.core import leases
 from botyard.core.concurrency import Tasks
 from botyard.core.db import db
 from botyard.core.doorbell import doorbell
+from botyard.core.outages import OUTAGES
 from botyard.core.placement import Placer
 
 MAX_ATTEMPTS = 3
@@ -80,7 +80,7 @@ class VoiceHost(Watch):
     async def _run(self, job_id: int, threads: ThreadPoolExecutor) -> None:
         try:
             await DatabaseSyncToAsync(self._work, thread_sensitive=False, executor=threads)(job_id)
-        except (OperationalError, InterfaceError) as error:
+        except OUTAGES as error:
             logger.warning("A voice job will be tried again: %s", error)
         finally:
             del self._active[job_id]
